@@ -239,3 +239,13 @@ def test_the_demo_runs_end_to_end_and_says_it_is_simulated(run_cli, tmp_path):
     assert f"{accuracy:.1%}" in output
     assert {info.form for info in chips.infos} == {"phoenix"}
     assert np.asarray(Image.open(tmp_path / "demo.png")).std() > 0
+
+
+def test_the_demos_figure_is_not_taken_for_a_chip(run_cli, tmp_path):
+    assert run_cli("demo", "-o", tmp_path, "-m", "pca")[0] == 0
+    status, output, errors = run_cli("inspect", tmp_path)
+    assert (status, errors) == (0, "")
+    assert "520 sound, 0 damaged" in output
+
+    (tmp_path / "SIMULATED.txt").unlink()  # in a user's own folder, a chip may have that name
+    assert tmp_path / "demo.png" in [info.path for info in load(tmp_path).infos]

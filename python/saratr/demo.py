@@ -14,6 +14,7 @@ from saratr.errors import FileError
 from saratr.experiments.galleries import for_display
 from saratr.experiments.style import INK, ORANGE, new_figure, save_figure, styled
 from saratr.io import ChipSet, load, load_model, save_model, write_phoenix
+from saratr.io.walk import DEMO_FIGURE, DEMO_NOTICE
 from saratr.methods import make_method
 from saratr.progress import track
 from saratr.simulate import simulate_chips
@@ -50,7 +51,7 @@ def run_demo(
     _claim(folder)
     training, test = (_write_chips(folder, split, 2 * seed + index) for index, split in enumerate(_SPLITS))
 
-    model_path, figure_path = folder / "model.saratr", folder / "demo.png"
+    model_path, figure_path = folder / "model.saratr", folder / DEMO_FIGURE
     train(model, training)
     save_model(model, model_path)
     predicted = load_model(model_path).predict(test)
@@ -63,7 +64,7 @@ def run_demo(
 
 def _claim(folder: Path) -> None:
     """Make sure that the demo overwrites only its own files."""
-    notice = folder / "SIMULATED.txt"
+    notice = folder / DEMO_NOTICE
     if folder.exists() and not notice.exists() and any(folder.iterdir()):
         raise FileError(folder, "already holds other files: give the demo a new folder")
     folder.mkdir(parents=True, exist_ok=True)

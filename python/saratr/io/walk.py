@@ -12,6 +12,8 @@ DOCUMENT = "page, photograph or document"
 UNKNOWN = "not a format that saratr reads"
 EXPECTED_REASONS = (PREVIEW, SYSTEM, DOCUMENT)
 
+DEMO_NOTICE, DEMO_FIGURE = "SIMULATED.txt", "demo.png"  # what `saratr demo` writes beside its chips
+
 _SYSTEM_NAMES = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found", "trans.tbl"}
 _DOCUMENT_NAMES = {"htmpics", "readme", "license", "licence"}
 _DOCUMENT_EXTENSIONS = (".htm", ".html", ".txt", ".md", ".pdf", ".csv", ".tsv", ".json", ".xml", ".saratr")
@@ -46,6 +48,8 @@ def sift(files: Iterable[Path], skipped: dict[Path, str]) -> Found:
     for path in files:
         if reason := _reason_to_skip(path.name):
             skipped[path] = reason
+        elif path.name == DEMO_FIGURE and path.with_name(DEMO_NOTICE).exists():
+            skipped[path] = DOCUMENT
         elif form := form_of(path):
             found[path] = form
         else:
