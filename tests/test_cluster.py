@@ -1,5 +1,6 @@
 import json
 import os
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -57,6 +58,23 @@ def test_bulk_prediction_gives_the_same_labels_on_a_cluster(scheduler, run_cli, 
     here, there = (np.loadtxt(name, str, delimiter=",", usecols=1) for name in ("here", "there"))
     assert len(here) == 1 + len(train_chips)
     assert np.array_equal(here, there)
+
+
+def test_bulk_prediction_prints_the_same_paths_and_faults_on_a_cluster(
+    scheduler, run_cli, folder, train_chips
+):
+    saratr.save_model(saratr.make_method("gnde").fit(train_chips[::3], train_chips.labels[::3]), "model")
+    Path(folder, "empty.png").touch()
+    here, there = (run_cli("predict", "model", folder, *where) for where in ([], ["--scheduler", scheduler]))
+    assert there == here
+    assert f"  {Path(folder, 'sim-00', '0.000')}\n" in there[1]
+    assert f"error: {Path(folder, 'empty.png')}: is empty" in there[2]
+
+
+def test_a_task_as_large_as_a_model_draws_no_warning(scheduler, recwarn):
+    model = np.ones(2_000_000)
+    assert list(run_tasks([model.sum], scheduler=scheduler)) == [len(model)]
+    assert not [warning for warning in recwarn if "large graph" in str(warning.message)]
 
 
 def test_a_killed_worker_changes_no_result(scheduler, train_chips, tmp_path):

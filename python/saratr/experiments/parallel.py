@@ -1,5 +1,6 @@
 """Run tasks through joblib: in this process, in several, or on a Dask cluster."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -26,6 +27,7 @@ def run_tasks(
     with ExitStack() as stack:
         if scheduler:
             backend = parallel_config("dask", n_jobs=-1, client=stack.enter_context(_connect(scheduler)))
+            warnings.filterwarnings("ignore", "Sending large graph")  # tasks are whole on purpose
         else:
             backend = parallel_config(n_jobs=jobs)
         with backend:  # left before the first task, so that a model's own use of joblib is not affected
