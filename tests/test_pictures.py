@@ -121,6 +121,13 @@ def test_a_damaged_lzw_stream_is_an_error_and_not_a_crash(tmp_path):
         read_chip(path)
 
 
+def test_a_deflate_tiff_may_pad_its_last_strip(tmp_path):
+    """A decoder that insists on reaching each strip's checksum refuses these sound files."""
+    strips = (zlib.compress(strip.tobytes()) for strip in np.split(np.pad(GREY, ((0, 12), (0, 0))), 2))
+    imwrite(tmp_path / "chip.tif", strips, shape=GREY.shape, dtype="u1", compression="zlib", rowsperstrip=16)
+    np.testing.assert_array_equal(read_chip(tmp_path / "chip.tif").magnitude, GREY)
+
+
 def test_a_png_that_fails_its_checksum_is_refused(tmp_path):
     contents = bytearray(encoded("PNG"))
     contents[contents.index(b"IEND") - 5] ^= 1  # in the checksum of the pixels
