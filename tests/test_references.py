@@ -75,6 +75,15 @@ def test_nmf_finds_the_parts_that_samples_are_made_of(rng):
     assert_allclose(model.transform(X) @ model.parts_, X, atol=1e-3)
 
 
+def test_svm_rejects_roughly_its_rate_of_samples_like_its_own():
+    random = np.random.default_rng(0)
+    labels = np.arange(4400) % 3
+    X = random.standard_normal((len(labels), 12)) + 3 * np.eye(12)[labels]
+    svm = SupportVectorClassifier().fit(X[:400], labels[:400])
+    rejected = svm.recognise(X[400:])[2] > np.quantile(svm.training_novelty_, 0.9)
+    assert 0.04 < rejected.mean() < 0.12
+
+
 def test_svm_decides_as_scikit_learn_does():
     X, y, new, _ = overlapping_classes(200)
     ours = SupportVectorClassifier().fit(X, y)
