@@ -9,6 +9,7 @@ from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.rcsetup import cycler
 
 from saratr.errors import SaratrError
@@ -33,6 +34,13 @@ PALETTE = (
 )
 _ENDS_KEPT = 11  # characters at each end of a long name
 FORMATS = ("png", "svg", "pdf")
+
+# Matplotlib's own font has no Chinese, Japanese or Korean. These are usual on Linux, macOS and Windows.
+_CJK_FONTS = (
+    *("Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+    *("Arial Unicode MS", "Hiragino Sans", "Apple SD Gothic Neo"),
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic"),
+)
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a class may be called $x$
@@ -76,7 +84,7 @@ def drawable(name: object) -> str:
 def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
     @wraps(draw)
     def draw_in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_style()):
             return draw(*args, **kwargs)
 
     return draw_in_style
@@ -84,7 +92,7 @@ def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
 
 def figure_bytes(figure: Figure, form: str) -> bytes:
     buffer = BytesIO()
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # in SVG, the viewer's fonts draw it
         figure.savefig(buffer, format=form, dpi=150)
     return buffer.getvalue()
@@ -96,3 +104,9 @@ def save_figure(figure: Figure, path: str | Path) -> None:
         raise SaratrError(f"{path}: a figure is saved as {', '.join(FORMATS)}, not {form}.")
     with atomic_write(path) as file:
         file.write(figure_bytes(figure, form))
+
+
+def _style() -> dict[Any, Any]:
+    installed = fontManager.get_font_names()  # naming any other font logs a warning for each text
+    fallbacks = [name for name in _CJK_FONTS if name in installed]
+    return _STYLE | {"font.family": [*matplotlib.rcParams["font.family"], *fallbacks]}
