@@ -8,6 +8,8 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -15,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 import saratr
 from saratr.errors import SaratrError
 from saratr.experiments import runner, study
-from saratr.experiments.claims import check_claims
+from saratr.experiments.claims import Claim, check_claims
 from saratr.experiments.corruptions import Noise
 from saratr.experiments.estimators import as_model
 from saratr.experiments.plans import Plan, Trial
@@ -124,6 +126,41 @@ def test_a_class_named_like_a_tag_stays_text(odd_report):
     assert "<b>" in page.text
     assert not page.find("b")
     assert not Page(odd_report._repr_html_()).find("h1")  # a notebook gets it inside a frame
+
+
+def words_of(report):
+    return " ".join(Page(report.path.read_text(encoding="utf-8")).text.split())
+
+
+def test_claims_that_were_not_tested_do_not_read_as_failures(odd_report):
+    assert "None tested" in words_of(odd_report)
+    assert not re.search(r"0 of \d+ held", words_of(odd_report))
+
+
+def test_the_summary_counts_only_the_claims_that_were_tested(tmp_path, test_chips, monkeypatch):
+    verdicts = [("held", True), ("held", False), ("not held", False), ("not tested", False)]
+    claims = [Claim("GNDE", "A claim", verdict, "", is_close) for verdict, is_close in verdicts]
+    monkeypatch.setattr("saratr.experiments.report.check_claims", lambda _: claims)
+    words = words_of(saratr.reproduce(test_chips, tmp_path, methods=["pca"]))
+    assert "2 of 3 held Within noise: 1 of the 3. Not tested: 1." in words
+
+
+def test_a_score_in_one_of_several_conditions_names_it(tmp_path):
+    chips = simulate_chips(3, TEN, 17, 64) + simulate_chips(1, TEN, 15, 64, 1)
+    words = words_of(saratr.reproduce(chips, tmp_path, methods=["pca"], protocols=["noise"]))
+    assert "pca on noise (non-standard counts), 10 dB" in words
+    assert "this section is about noise (non-standard counts), 10 dB" in words
+
+
+def test_the_finding_on_the_ground_counts_every_audited_method(tmp_path, train_chips):
+    """Only the ground's level differs, which the probe and the first method cannot see."""
+    chips = ChipSet(
+        replace(chip, magnitude=chip.magnitude * 10 ** int(chip.label[-1])) for chip in train_chips[::4]
+    )
+    estimators = {"blind": DummyClassifier(), "level": GaussianNB()}
+    found = saratr.reproduce(chips, tmp_path, methods=[], estimators=estimators)
+    assert [audit.clutter_leaks for audit in found.study.audits.values()] == [False, True]
+    assert "The background gives the class away" in words_of(found)
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs a browser: install chromium")

@@ -38,7 +38,7 @@ MEANINGS = {
     TARGET_ONLY: "trained and tested with all but target and shadow set to zero",
     CLUTTER_ONLY: "trained and tested with target and shadow covered by clutter",
     SWAPPED: "trained as given, tested on the ground of another class",
-    SWAPPED_WITHIN_CLASS: "the control: tested on the ground of a chip of the same class",
+    SWAPPED_WITHIN_CLASS: "the control, tested on the ground of a chip of the same class",
     PROBE: "clutter only again, with a plain nearest neighbour in place of the method",
 }
 PROBE_SIDE = 128  # the most pixels that the probe looks across
