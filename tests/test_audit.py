@@ -53,6 +53,15 @@ def test_a_model_on_uninformative_ground_is_cleared(train_chips, test_chips):
     assert "looks mainly at the target" in found.verdict[1]
 
 
+def test_a_large_loss_on_few_chips_does_not_clear_the_model(train_chips, test_chips):
+    found = saratr.audit("pca", train_chips[::4], test=test_chips[::3])
+    for condition, score in found.evaluation.scores.items():
+        n_wrong = 5 if condition == "clutter swapped" else 0
+        predicted = np.where(np.arange(15) < n_wrong, "wrong", score.truth)
+        found.evaluation.scores[condition] = replace(score, predicted=predicted)
+    assert found.verdict[1].startswith("Inconclusive for pca: 100.0% as given, 66.7% on another")
+
+
 def test_an_audit_needs_a_plain_split(train_chips, test_chips):
     train, test = (tuple(Group(f"sim-0{n}", None, angle, 1) for n in range(3)) for angle in (17, 15))
     with pytest.raises(SaratrError, match="plain split"):

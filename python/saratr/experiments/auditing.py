@@ -44,6 +44,7 @@ MEANINGS = {
 PROBE_SIDE = 128  # the most pixels that the probe looks across
 ABOVE_CHANCE = 0.05  # an accuracy must clear chance by this much, with its whole interval
 RELIANCE = 0.02  # a significant loss this large to misleading ground is called reliance on it
+SUSPECT = 0.1  # a loss this large never clears a method, even on chips too few to make it significant
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,6 +114,8 @@ class Audit:
                 f"Inconclusive for {method}: {figures}, but its own class's ground costs about as much. "
                 "The masks may be cutting into the targets."
             )
+        if given.value - swapped.value >= SUSPECT:
+            return f"Inconclusive for {method}: {figures}, but the test chips are too few to say why."
         return f"{method} looks mainly at the target: {figures}."
 
     def to_dict(self) -> dict[str, Any]:
