@@ -144,6 +144,14 @@ def test_reject_answers_unknown_for_the_most_novel_chips(run_cli, model_path, da
     assert rejected[45:].mean() > rejected[:45].mean()
 
 
+def test_a_rate_too_fine_for_the_training_chips_draws_a_warning(test_chips):
+    few = test_chips[::5]
+    model = make_method("gnde", n_components=5).fit(few, few.labels)
+    with pytest.warns(SaratrWarning, match="about 1 known chip in 10"):
+        next(workflow.predict(model, test_chips, reject=0.05))
+    assert len(list(workflow.predict(model, test_chips, reject=0.1))) == 45  # a warning would fail the test
+
+
 def test_a_class_named_unknown_cannot_be_mistaken_for_a_rejection(test_chips):
     model = make_method("gnde", n_components=5).fit(test_chips, ["unknown"] * 15 + ["tank"] * 30)
     with pytest.raises(SaratrError, match="class named 'unknown'"):

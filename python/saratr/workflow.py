@@ -118,6 +118,8 @@ def predict(
         raise SaratrError(
             f"the model has a class named {UNKNOWN!r}, so a rejected chip could not be told from it"
         )
+    if reject:
+        _warn_of_coarse_threshold(model, reject)
     if getattr(model, "trained_on_decibels_", False) and not _read_as_decibels(chips):
         message = "the model was trained with --decibels, but these chips are being read as linear magnitudes"
         warnings.warn(message, SaratrWarning, stacklevel=2)
@@ -168,6 +170,17 @@ def _warn_of_copies(chips: ChipSet) -> None:
                 copies.append(f"{original.path} and {info.path}")
     if copies:
         message = f"{len(copies):,} chips may be counted twice, in two formats, such as {copies[0]}"
+        warnings.warn(message, SaratrWarning, stacklevel=3)
+
+
+def _warn_of_coarse_threshold(model: "Recogniser", reject: float) -> None:
+    """One new chip in n + 1 is more novel than all n held-out ones, so no threshold rejects fewer."""
+    n_held_out = len(getattr(model[-1], "training_novelty_", ()))
+    if n_held_out and 0 < reject < 1 / (n_held_out + 1):
+        message = (
+            f"a threshold from {n_held_out:,} training chips is too coarse for a rejection rate of {reject:g}: "
+            f"it may reject about 1 known chip in {n_held_out + 1:,}"
+        )
         warnings.warn(message, SaratrWarning, stacklevel=3)
 
 
