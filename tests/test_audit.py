@@ -62,6 +62,13 @@ def test_a_large_loss_on_few_chips_does_not_clear_the_model(train_chips, test_ch
     assert found.verdict[1].startswith("Inconclusive for pca: 100.0% as given, 66.7% on another")
 
 
+def test_too_few_chips_for_the_folds_are_refused_with_a_remedy_that_works():
+    chips = simulate_chips(3, ["1", "2"], size=48)
+    with pytest.raises(SaratrError, match=r"class '1' has 3\. Use --folds 3"):
+        saratr.audit("pca", chips)
+    assert saratr.audit("pca", chips, folds=3).evaluation.n_test == 6
+
+
 def test_an_audit_needs_a_plain_split(train_chips, test_chips):
     train, test = (tuple(Group(f"sim-0{n}", None, angle, 1) for n in range(3)) for angle in (17, 15))
     with pytest.raises(SaratrError, match="plain split"):
@@ -136,3 +143,37 @@ def test_the_command_explains_a_chip_and_never_overwrites_it(run_cli, tmp_path, 
     with Image.open(picture) as drawn:
         assert drawn.format == "PNG"
     assert run_cli("explain", model, chip, "-o", chip)[0] == 1
+
+
+@pytest.fixture
+def explained(tmp_path, test_chips):
+    """A fitted model, the path to save it at, and a chip's file."""
+    np.save(tmp_path / "chip.npy", test_chips[0].magnitude)
+    model = saratr.make_method("pca").fit(test_chips, test_chips.labels)
+    return model, tmp_path / "model", tmp_path / "chip.npy"
+
+
+@pytest.mark.parametrize("name", ["why.png", "why.svg", "why.PDF"])
+def test_explain_replaces_its_own_figure_in_any_format(run_cli, explained, tmp_path, name):
+    model, path, chip = explained
+    saratr.save_model(model, path)
+    assert [run_cli("explain", path, chip, "-o", tmp_path / name, "--patch", 48)[0] for _ in range(2)] == [
+        0,
+        0,
+    ]
+
+
+def test_explain_refuses_a_lone_estimator_in_one_line(run_cli, explained, tmp_path):
+    model, path, chip = explained
+    saratr.save_model(model[-1], path)
+    status, _, errors = run_cli("explain", path, chip, "-o", tmp_path / "why.png")
+    assert (status, "not a recogniser" in errors) == (1, True)
+
+
+@pytest.mark.filterwarnings("always::saratr.errors.SaratrWarning")
+def test_explain_warns_if_the_model_was_trained_on_decibels(run_cli, explained, tmp_path):
+    model, path, chip = explained
+    model.trained_on_decibels_ = True
+    saratr.save_model(model, path)
+    status, _, errors = run_cli("explain", path, chip, "-o", tmp_path / "why.png", "--patch", 48)
+    assert (status, "trained with --decibels" in errors) == (0, True)

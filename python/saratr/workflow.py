@@ -120,9 +120,7 @@ def predict(
         )
     if reject:
         _warn_of_coarse_threshold(model, reject)
-    if getattr(model, "trained_on_decibels_", False) and not _read_as_decibels(chips):
-        message = "the model was trained with --decibels, but these chips are being read as linear magnitudes"
-        warnings.warn(message, SaratrWarning, stacklevel=2)
+    warn_of_scale(model, _read_as_decibels(chips))
 
     readable = with_absolute_paths(chips) if scheduler else chips
     starts = range(0, len(chips), _BLOCK)
@@ -157,6 +155,13 @@ def survey(chips: ChipSet) -> Survey:
         else:
             sizes[Group(*(getattr(chip, field) for field in Group._fields))][chip.magnitude.shape] += 1
     return Survey(dict(sizes), faults, chips.skipped)
+
+
+def warn_of_scale(model: "Recogniser", decibels: bool) -> None:
+    """Positive decibels pass for magnitudes, so only the model can tell that the option was forgotten."""
+    if getattr(model, "trained_on_decibels_", False) and not decibels:
+        message = "the model was trained with --decibels, but these chips are being read as linear magnitudes"
+        warnings.warn(message, SaratrWarning, stacklevel=3)
 
 
 def _warn_of_copies(chips: ChipSet) -> None:

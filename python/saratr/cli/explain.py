@@ -12,19 +12,24 @@ from saratr.cli.output import print_line
 def explain(
     model: options.ModelFile,
     chip: Annotated[Path, typer.Argument(metavar="CHIP", help="One chip.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="PNG", help="The picture to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="PNG", help="The picture: .png, .svg or .pdf.")
+    ],
     patch: Annotated[int, typer.Option(min=2, help="Side of the square that is hidden, in pixels.")] = 8,
     neighbours: Annotated[int, typer.Option(min=1, max=12, help="Nearest training chips to show.")] = 5,
     decibels: options.Decibels = False,
 ) -> None:
     """Draw which parts of a chip decided its label."""
     from saratr.experiments import explanation
+    from saratr.experiments.style import FORMATS, figure_format
     from saratr.io import read_chip
-    from saratr.io.models import load_model
+    from saratr.workflow import warn_of_scale
 
-    options.check_output(output, [model, chip], b"\x89PNG")
+    options.check_output(output, [model, chip], FORMATS[figure_format(output)])
+    recogniser = options.load_recogniser(model)
+    warn_of_scale(recogniser, decibels)
     found = explanation.explain(
-        load_model(model), read_chip(chip, decibels=decibels), patch=patch, neighbours=neighbours
+        recogniser, read_chip(chip, decibels=decibels), patch=patch, neighbours=neighbours
     )
     found.save(output)
     print_line(f"{chip}: {found.label}, with probability {found.probabilities[found.label]:.3f}")

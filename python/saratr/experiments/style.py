@@ -33,7 +33,7 @@ PALETTE = (
     "#00b3b3",
 )
 _ENDS_KEPT = 11  # characters at each end of a long name
-FORMATS = ("png", "svg", "pdf")
+FORMATS = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}  # and how each file begins
 
 # Matplotlib's own font has no Chinese, Japanese or Korean. These are usual on Linux, macOS and Windows.
 _CJK_FONTS = (
@@ -98,10 +98,15 @@ def figure_bytes(figure: Figure, form: str) -> bytes:
     return buffer.getvalue()
 
 
-def save_figure(figure: Figure, path: str | Path) -> None:
+def figure_format(path: str | Path) -> str:
     form = Path(path).suffix.lower().lstrip(".") or "png"
     if form not in FORMATS:
         raise SaratrError(f"{path}: a figure is saved as {', '.join(FORMATS)}, not {form}.")
+    return form
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    form = figure_format(path)
     with atomic_write(path) as file:
         file.write(figure_bytes(figure, form))
 
