@@ -126,7 +126,7 @@ def test_without_azimuths_folds_keep_near_copies_together(train_chips):
         ({"protocol": "soc", "folds": 3}, "own split"),
         ({"protocol": "other-copy"}, "second copy"),
         ({"group_by": "serial"}, "no known serial"),
-        ({"group_by": "depression"}, "sim-00 has 1"),
+        ({"group_by": "depression"}, "class 'sim-00' has 1"),
     ],
 )
 def test_an_impossible_split_is_refused_with_its_cause(train_chips, arguments, message):

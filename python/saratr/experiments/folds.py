@@ -33,8 +33,10 @@ def grouped_folds(chips: ChipSet, folds: int, group_by: str, seed: int) -> list[
     for label in np.unique(labels):
         count = len(np.unique(groups[labels == label]))
         if count < folds:
+            remedy = f"--folds {count}" if count > 1 else "more chips, another --group-by"
             raise SaratrError(
-                f"{folds} folds need {folds} groups a class, but by {group_by} {label} has {count}."
+                f"{folds} folds need {folds} groups of chips in each class, but grouped by {group_by}, the "
+                f"class '{label}' has {count}. Use {remedy}, or separate --train and --test chips."
             )
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
     return list(splitter.split(labels, labels, groups))
