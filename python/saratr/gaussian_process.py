@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
@@ -23,7 +23,7 @@ from saratr._validation import (
     require_memory,
     retry_in_float64,
 )
-from saratr.calibration import CALIBRATION_SAMPLES, on_first_use
+from saratr.calibration import CALIBRATION_SAMPLES, fit_sharpness, on_first_use, softmax
 from saratr.kernels import KERNELS, Kernel, spread_rows, typical_distance
 from saratr.linalg import product
 from saratr.neighbours import nearest
@@ -99,6 +99,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
     ----------
     kernel : "rbf", "matern", "linear" or "poly", with `nu`, `degree` and `coef0` as in `saratr.kernels.Kernel`.
     amplitude, length_scale : a number is held fixed. None is learned, by maximising the pairs' summed evidence.
+    calibrate : whether to sharpen the probabilities, which are otherwise far too cautious on separable classes.
 
     Attributes
     ----------
@@ -109,6 +110,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
     weights_ : (pairs, n_samples). A pair's latent mean is its row times the kernel's values. Pairs run (0, 1),
         (0, 2), … (1, 2), …, and a positive value favours the first class.
     variance_factors_ : the pairs' triangular factors for the latent variance, packed.
+    sharpness_ : with `calibrate`, the power to which the probabilities are raised.
     """
 
     _parameter_constraints: ClassVar[dict[str, list[Any]]] = {
@@ -118,6 +120,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         "nu": [Real],
         "degree": [Interval(Integral, 1, None, closed="left")],
         "coef0": [Interval(Real, 0, None, closed="left")],  # below 0 the kernel is no covariance
+        "calibrate": ["boolean"],
     }
 
     def __init__(
@@ -129,6 +132,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         nu: float = 1.5,
         degree: int = 2,
         coef0: float = 1.0,
+        calibrate: bool = False,
     ) -> None:
         self.kernel = kernel
         self.amplitude = amplitude
@@ -136,6 +140,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         self.nu = nu
         self.degree = degree
         self.coef0 = coef0
+        self.calibrate = calibrate
 
     def fit(self, X: Any, y: Any) -> Self:
         self._validate_params()
@@ -152,6 +157,8 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         if variance > _FLOAT32_LIMIT:
             X = X.astype(np.float64)
         retry_in_float64(lambda x: self._fit_sorted(x, start), X)
+        if self.calibrate:
+            self.sharpness_ = self._held_out_sharpness(labels[self.order_])
         return self
 
     def log_marginal_likelihood(
@@ -223,6 +230,17 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         self._derived: dict[str, Any] = {}
         self.samples_, self.weights_, self.log_evidence_ = X, evidence.weights, float(values.sum())
 
+    def _held_out_sharpness(self, labels: NDArray[np.intp]) -> float:
+        """Judged on every third sample of each class, by a model of the others. `labels` are those of `samples_`."""
+        held_out = (np.arange(len(labels)) - np.searchsorted(labels, labels)) % 3 == 2
+        if not held_out.any():
+            return 1.0
+        others = clone(self).set_params(
+            amplitude=self.amplitude_, length_scale=self.length_scale_, calibrate=False
+        )
+        others.fit(self.samples_[~held_out], labels[~held_out])
+        return fit_sharpness(_logarithms(others.predict_proba(self.samples_[held_out])), labels[held_out])
+
     def _by_blocks(self, compute: Any, X: Any, *, check: bool = True) -> NDArray[Any]:
         """compute(block of X, its kernel values with the training samples), joined."""
         check_is_fitted(self, "weights_")
@@ -245,7 +263,8 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         return np.sqrt(np.maximum(own[:, None] + theirs - cross * (2 / self.amplitude_), 0))
 
     def _couple(self, means: Floats, variances: Floats) -> NDArray[np.float64]:
-        return _core.couple_pairs(means, variances, len(self.classes_))
+        coupled = _core.couple_pairs(means, variances, len(self.classes_))
+        return softmax(_logarithms(coupled), self.sharpness_) if self.calibrate else coupled
 
     def _leaders(self, means: Floats) -> NDArray[np.bool_]:
         """(n, classes): the classes with the most votes."""
@@ -260,3 +279,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
             probabilities = self._couple(*self._latent(X[tied], cross[tied]))
             winners[tied] = np.where(leaders[tied], probabilities, -1).argmax(axis=1)
         return winners
+
+
+def _logarithms(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.log(np.maximum(probabilities, 1e-12))

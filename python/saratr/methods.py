@@ -48,11 +48,12 @@ def _mono_gp() -> Steps:
         ("window", Window()),
         ("saturate", Saturate()),
         ("centre", Centre()),
-        ("crop", Crop(64, up=8)),
-        ("features", MonogenicFeatures(pooling="circular")),
-        # The twelve maps have unit norm, so one length scale suits any data. The evidence prefers a longer one,
+        ("crop", Crop(60, up=8)),
+        ("power", PowerLaw(0.85)),
+        ("features", MonogenicFeatures(wavelengths=(16, 48), sigma=0.4, pool=5, pooling="circular")),
+        # The eight maps have unit norm, so one length scale suits any data. The evidence prefers a longer one,
         # which is less accurate: it chooses the amplitude alone.
-        ("classifier", LaplaceGPClassifier(length_scale=1.0)),
+        ("classifier", LaplaceGPClassifier(length_scale=0.735, calibrate=True)),
     ]
 
 

@@ -27,7 +27,7 @@ TABLE_ESTIMATORS = [
     KGNDE(kernel="rbf"),
     NearestNeighbourClassifier(),
     LaplaceGPClassifier(),
-    LaplaceGPClassifier("matern"),
+    LaplaceGPClassifier("matern", calibrate=True),
 ]
 CHIP_ESTIMATORS = [
     MonogenicFeatures(),

@@ -133,3 +133,16 @@ def test_extreme_amplitudes_with_contradictory_duplicates_give_probabilities(blo
     X[:4], y[:4] = 5, [0, 0, 0, 1]
     probability = LaplaceGPClassifier("rbf", amplitude, 0.5).fit(X, y).predict_proba(X[:1])[0, 0]
     assert probability == pytest.approx(0.5 if amplitude < 1 else 0.706, abs=0.01)
+
+
+def test_calibration_sharpens_probabilities_and_keeps_the_labels(rng):
+    y = np.arange(1200) % 6
+    X = 2.5 * np.eye(6)[y] + 0.6 * rng.standard_normal((len(y), 6))
+    plain, calibrated = (
+        LaplaceGPClassifier("rbf", 1e4, 1.0, calibrate=on).fit(X[:600], y[:600]) for on in (False, True)
+    )
+    labels = plain.predict(X[600:])
+    np.testing.assert_array_equal(calibrated.predict(X[600:]), labels)
+    accuracy = np.mean(labels == y[600:])
+    assert plain.predict_proba(X[600:]).max(axis=1).mean() < accuracy - 0.2
+    assert calibrated.predict_proba(X[600:]).max(axis=1).mean() == pytest.approx(accuracy, abs=0.03)
