@@ -3,38 +3,38 @@
 python bench/robust_ablation.py MSTAR --masks sarbake-masks.npz
 """
 
-import argparse
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from copy import deepcopy
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
+from validation import (
+    Columns,
+    Outcome,
+    data_parser,
+    print_heading,
+    print_row,
+    score,
+    train,
+    validation_columns,
+    with_interval,
+)
 
 import saratr
-from saratr import ChipSet, RobustClassifier
+from saratr import ChipSet
 from saratr.experiments import metrics
 from saratr.experiments.masks import open_masks
 from saratr.experiments.plans import plan_protocol
 from saratr.experiments.protocols import PROTOCOLS
+from saratr.robust.description import Describer
 from saratr.robust.templates import template_poses
 
-Split = tuple[ChipSet, ChipSet]
-
-# Heading: the protocol, and its condition if it has several. Of several draws, the first is used.
-COLUMNS = {
-    "soc": ("soc", None),
-    "swap": ("clutter-swap", None),
-    "−5 dB": ("noise", "-5 dB"),
-    "30°": ("depression-30", None),
-    "45°": ("depression-45", None),
-    "config.": ("configuration", None),
-    "version": ("version", None),
-    "scene": ("scene", None),
-    "10-shot": ("few-shot", "10 a class"),
-    "AUROC": ("confusers", None),
-}
+# No 17° chip shows another depression or scene, so the parts for those are judged on test chips.
+TEST_COLUMNS = {"30°": "depression-30", "45°": "depression-45", "scene": "scene"}
 
 
 def unmirrored_poses(spreads: NDArray) -> list[NDArray]:
@@ -42,23 +42,26 @@ def unmirrored_poses(spreads: NDArray) -> list[NDArray]:
     return [values[~poses[2]] for values in poses]
 
 
-# Each part is taken out by replacing names in saratr.robust. These act in prediction alone,
+# An expert is taken out by its weight. Other parts go by replacing names in saratr.robust, in prediction alone
+EXPERTS = {"Gaussian process": "process", "process for noise": "noisy_process"}
 PREDICTION_PARTS: dict[str, dict[str, Any]] = {
-    "Gaussian process": {"classifier.PROCESS_WEIGHT": 0},
-    "silhouette templates": {"classifier.SILHOUETTE_WEIGHT": 0},
-    "return templates, in clear chips": {"classifier.RETURNS_WEIGHT": 0},
-    "search over shifts": {"templates.REACH": (0, 0)},
+    "silhouette templates": {"classifier.RobustClassifier._template_scores": lambda *_: 0},
     "switch by grain": {"classifier.NOISY_GRAIN_LOSS": (8, 9)},
     "templates' weight by depression": {"classifier.TEMPLATE_DEPRESSIONS": np.inf},
 }
-# and these need the model trained again.
+# or with the model trained again.
 TRAINING_PARTS: dict[str, dict[str, Any]] = {
+    "search over shifts": {"templates.REACH": (0, 0)},
+    "shadow": {"classifier.Describer": partial(Describer, shadow_weight=0)},
+    "whitening of the energies": {"process.WHITENING": 0},
+    "contrast in the kernel": {"process.CONTRAST_WEIGHT": 0},
     "mirroring": {"copies.MIRRORED_SHARE": 0, "classifier.template_poses": unmirrored_poses},
-    "turning": {"classifier.turn_spread": lambda sizes: np.zeros(len(sizes))},
+    "turning": {
+        f"{module}.turn_spread": lambda sizes: np.zeros(len(sizes)) for module in ("classifier", "training")
+    },
     "copies on new ground": {"copies.NEW_GROUND_SHARE": 0},
     "copies at new depressions": {"copies.NEW_DEPRESSION_SHARE": 0},
     "copies with echoes": {"copies.ECHO_SHARE": 0},
-    "contrast in the kernel": {"process.CONTRAST_WEIGHT": 0},
 }
 
 
@@ -70,93 +73,77 @@ def replaced(names: dict[str, Any]) -> Iterator[None]:
         yield
 
 
-def read_splits(chips: ChipSet, masks: str | None) -> dict[str, Split]:
-    """Each column's chips, in memory. Columns with the same training chips share one set."""
-    splits, training_sets = {}, {}
-    for heading, (name, condition) in COLUMNS.items():
-        trials = plan_protocol(chips, PROTOCOLS[name], masks=open_masks(masks)).trials
-        trial = next(trial for trial in trials if condition in (None, trial.condition))
-        if (key := trial.train.tobytes()) not in training_sets:
-            training_sets[key] = ChipSet.from_chips(chips[trial.train])
-        test = trial.test_corruption(chips[trial.test]) if trial.test_corruption else chips[trial.test]
-        splits[heading] = training_sets[key], ChipSet.from_chips(test)
-    return splits
+def protocol_chips(chips: ChipSet, name: str) -> tuple[ChipSet, ChipSet]:
+    trial = plan_protocol(chips, PROTOCOLS[name]).trials[0]
+    return ChipSet.from_chips(chips[trial.train]), ChipSet.from_chips(chips[trial.test])
 
 
-def train(splits: dict[str, Split], **settings: Any) -> dict[ChipSet, RobustClassifier]:
-    sets = {training for training, _ in splits.values()}
-    return {training: RobustClassifier(**settings).fit(training, training.labels) for training in sets}
+def differ(one: Outcome, other: Outcome) -> bool:
+    if one.correct is None or other.correct is None:
+        return one.estimate.high < other.estimate.low or other.estimate.high < one.estimate.low
+    return metrics.mcnemar(one.correct, other.correct) < 0.05
 
 
-def score(model: RobustClassifier, test: ChipSet) -> tuple[metrics.Estimate, NDArray | None]:
-    """Accuracy and which chips were right or, if some classes are unknown, the AUROC of novelty."""
-    indices, _, novelty = model.recognise(test)
-    if (unknown := ~np.isin(test.labels, model.classes_)).any():
-        return metrics.auroc(novelty, unknown), None
-    correct = model.classes_[indices] == test.labels
-    return metrics.wilson(correct), correct
+def print_ablation(columns: Columns) -> None:
+    models = train(columns, "robust")
+    whole = [score(models, pairs) for pairs in columns.values()]
+    print_heading("Without", *columns)
+    print_row("nothing", *(with_interval(outcome.estimate) for outcome in whole))
 
-
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_ablation(splits: dict[str, Split], models: dict[ChipSet, RobustClassifier]) -> None:
-    whole = [score(models[training], test) for training, test in splits.values()]
-    print_row("Without", *splits)
-    print_row(*["---"] * (len(splits) + 1))
-    print_row("nothing", *(f"{100 * estimate.value:.2f}" for estimate, _ in whole))
-    print_row("its 95% interval", *(f"{100 * low:.1f}–{100 * high:.1f}" for (_, low, high), _ in whole))
-
-    def print_variant(name: str, variant: dict[ChipSet, RobustClassifier]) -> None:
+    def print_variant(name: str, variant: dict[ChipSet, Any]) -> None:
         cells = []
-        for (training, test), (reference, was_correct) in zip(splits.values(), whole, strict=True):
-            estimate, correct = score(variant[training], test)
-            if correct is None or was_correct is None:
-                differs = estimate.high < reference.low or reference.high < estimate.low
-            else:
-                differs = metrics.mcnemar(correct, was_correct) < 0.05
-            cells.append(("**{:.2f}**" if differs else "{:.2f}").format(100 * estimate.value))
+        for pairs, reference in zip(columns.values(), whole, strict=True):
+            outcome = score(variant, pairs)
+            cells.append(
+                ("**{:.2f}**" if differ(outcome, reference) else "{:.2f}").format(
+                    100 * outcome.estimate.value
+                )
+            )
         print_row(name, *cells)
 
-    print_variant("depression metadata", train(splits, geometry=False))
+    for name, expert in EXPERTS.items():
+        variant = {training: deepcopy(model) for training, model in models.items()}
+        for model in variant.values():
+            model[-1].weights_[expert] = 0
+        print_variant(name, variant)
     for name, names in PREDICTION_PARTS.items():
         with replaced(names):
             print_variant(name, models)
     for name, names in TRAINING_PARTS.items():
         with replaced(names):
-            print_variant(name, train(splits))
+            print_variant(name, train(columns, "robust"))
+    print_variant("stated depressions", train(columns, "robust", geometry=False))
 
 
-def print_other_splits(splits: dict[str, Split], models: dict[ChipSet, RobustClassifier]) -> None:
-    (ten_at_17, ten_at_15), (three_at_17, _) = splits["soc"], splits["AUROC"]
-    three_at_30, three_at_45 = splits["30°"][1], splits["45°"][1]
-    others = ten_at_15[~np.isin(ten_at_15.labels, ["2S1", "ZIL131"])]
-    print_row("Split", "Result")
-    print_row("---", "---")
-    for name, (training, test) in {
-        "Ten classes, trained at 15°, tested at 17°": (ten_at_15, ten_at_17),
-        "Three classes, trained at 30°, tested at 45°": (three_at_30, three_at_45),
-        "Three classes, trained at 45°, tested at 17°": (three_at_45, splits["45°"][0]),
-        "`confusers` with the five other vehicles as the unknown, AUROC": (three_at_17, others),
-        "Ten classes at 17°, tested on the 30° chips": (ten_at_17, three_at_30),
-        "Ten classes at 17°, tested on the 45° chips": (ten_at_17, three_at_45),
-        "Ten classes at 17°, tested on the `configuration` T72s": (ten_at_17, splits["config."][1]),
-    }.items():
-        model = models.get(training) or RobustClassifier().fit(training, training.labels)
-        print_row(name, str(score(model, test)[0]))
+def print_other_splits(chips: ChipSet) -> None:
+    ten_at_17, ten_at_15 = protocol_chips(chips, "soc")
+    (three_at_17, three_at_45), three_at_30 = (
+        protocol_chips(chips, "depression-45"),
+        protocol_chips(chips, "scene")[0],
+    )
+    splits = {
+        "Ten classes, trained at 15°, tested at 17°": [(ten_at_15, ten_at_17)],
+        "Three classes, trained at 30°, tested at 45°": [(three_at_30, three_at_45)],
+        "Three classes, trained at 45°, tested at 17°": [(three_at_45, three_at_17)],
+        "Ten classes at 17°, tested on the 30° chips": [(ten_at_17, three_at_30)],
+        "Ten classes at 17°, tested on the 45° chips": [(ten_at_17, three_at_45)],
+        "Ten classes at 17°, tested on the `configuration` T72s": [
+            (ten_at_17, protocol_chips(chips, "configuration")[1])
+        ],
+    }
+    models = train(splits, "robust")
+    print_heading("Split", "Accuracy")
+    for name, pairs in splits.items():
+        print_row(name, with_interval(score(models, pairs).estimate))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", help="a copy of MSTAR")
-    parser.add_argument("--masks", help="masks for clutter-swap; without them, saratr's own segmentation")
-    arguments = parser.parse_args()
-    splits = read_splits(saratr.load(arguments.data), arguments.masks)
-    models = train(splits)
-    print_other_splits(splits, models)
+    arguments = data_parser(__doc__).parse_args()
+    chips = saratr.load(arguments.data)
+    print_other_splits(chips)
     print()
-    print_ablation(splits, models)
+    tests = {heading: [protocol_chips(chips, name)] for heading, name in TEST_COLUMNS.items()}
+    print_ablation(validation_columns(chips, open_masks(arguments.masks)) | tests)
 
 
 if __name__ == "__main__":

@@ -139,7 +139,7 @@ REFUSALS = {
     "not a saratr model": pickle.dumps(GNDE()),
     "cut short": one_array()[:-1],
     "fails its checksum": one_array()[:-1] + b"?",
-    "format 2.*upgrade": sealed({}, version=2),
+    "format 3.*upgrade": sealed({}, version=3),
     "no format version": sealed(holding({}), version=0),
     r"unexpected keyword argument 'x{1,200}\)$": sealed(holding({}, parameters={"x" * 30_000: 1})),
     "model of 1,.* over the limit": b"\x89SARATR\n" + struct.pack("<IIQ", 1, 64, 10**15),

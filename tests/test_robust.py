@@ -1,5 +1,6 @@
 """The robust classifier, as a user meets it."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from saratr.experiments.metrics import auroc, calibration_error
 from saratr.experiments.plans import plan_protocol
 from saratr.experiments.protocols import PROTOCOLS
 from saratr.robust import process
+from saratr.robust.description import make_canvases
 
 
 def small(**settings):
@@ -47,6 +49,33 @@ def test_recognises_vehicles_in_noise(model, test_chips):
     assert model.score(list(Noise(0, seed=0)(test_chips)), test_chips.labels) >= 0.85
 
 
+def test_the_process_for_noise_helps_between_few_training_aspects(train_chips):
+    few, chips = train_chips[::8], simulate_chips(100, classes=3, size=96, seed=9)
+    noisy = list(Noise(0, seed=0)(chips))
+    model = RobustClassifier().fit(few, few.labels)
+    with_it = model.score(noisy, chips.labels)
+    model.weights_["noisy_process"] = 0
+    assert with_it > model.score(noisy, chips.labels)
+
+
+def test_steep_chips_that_state_no_depression_are_found_steep(model):
+    tilts = {}
+    for depression in (17, 45):
+        chips = simulate_chips(20, classes=3, depression=depression, size=96, seed=5)
+        canvases = make_canvases(pixels(chips))
+        tilts[depression] = model.process_.scores(model.describer_(canvases.pixels), canvases.depressions)[1]
+        assert model.score(pixels(chips), chips.labels) >= 0.6
+    assert np.median(tilts[17]) < 5 < 10 < np.median(tilts[45])
+
+
+def test_stated_unstated_and_noisy_chips_can_share_a_call(model, test_chips):
+    stated, noisy = test_chips[0], next(Noise(-5, seed=0)(test_chips))
+    chips = [stated, replace(stated, depression=None), noisy, replace(stated, depression=40.0)]
+    alone = np.vstack([model.recognise([chip])[2] for chip in chips]).ravel()
+    np.testing.assert_allclose(model.recognise(chips)[2], alone, atol=1e-4)
+    assert len(np.unique(alone)) == len(chips)
+
+
 def test_labels_are_the_most_probable_classes(model, test_chips):
     probabilities = model.predict_proba(test_chips)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
@@ -58,11 +87,53 @@ def test_is_unsure_when_the_labels_are_random(train_chips, test_chips):
     assert small().fit(train_chips, labels).predict_proba(test_chips).max(axis=1).mean() < 0.55
 
 
-def test_unseen_vehicles_are_novel_and_known_ones_are_not(model):
-    chips = simulate_chips(20, classes=6, size=96, seed=6)
+def test_unseen_vehicles_are_novel_and_known_ones_are_not():
+    # Aspects at random: an even sweep would leave a held-out chip further from the rest than any new chip is.
+    training = simulate_chips(200, classes=3, size=96, seed=4)[
+        np.random.default_rng(0).permutation(600)[:150]
+    ]
+    model, chips = (
+        RobustClassifier().fit(training, training.labels),
+        simulate_chips(40, classes=6, size=96, seed=6),
+    )
     novelty, unknown = model.recognise(chips)[2], ~np.isin(chips.labels, model.classes_)
     assert auroc(novelty, unknown).value > 0.85
-    assert 0.15 < np.mean(novelty[~unknown] > np.median(model.training_novelty_)) < 0.75
+    assert 0.2 < np.mean(novelty[~unknown] > np.median(model.training_novelty_)) < 0.7
+
+
+def test_the_experts_for_noise_judge_the_novelty_of_noisy_chips(model):
+    chips = simulate_chips(40, classes=6, size=96, seed=6)
+    noisy, unknown = list(Noise(-3, seed=0)(chips)), ~np.isin(chips.labels, model.classes_)
+    without = deepcopy(model)
+    without.weights_["noise_in_novelty"] = 0
+    ours, theirs = (auroc(each.recognise(noisy)[2], unknown).value for each in (model, without))
+    assert ours > max(0.75, theirs + 0.03)
+
+
+def test_the_rejection_rate_holds_for_a_class_of_many_vehicles():
+    chips = simulate_chips(160, classes=12, size=64, seed=4)
+    order = np.random.default_rng(0).permutation(len(chips))
+    training, new = chips[order[:1600]], chips[order[1600:]]
+    model = small(copies=0).fit(training, training.labels == training.labels[0])
+    assert 0.15 < np.mean(model.recognise(new)[2] > np.median(model.training_novelty_)) < 0.7
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_probabilities_mean_something_from_a_chip_or_two(count):
+    chips = simulate_chips(60, classes=3, size=96, seed=9)
+    few = chips[np.add.outer([0, 60, 120], [5, 20][:count]).ravel()]
+    model = RobustClassifier().fit(few, few.labels)
+    confidence = model.predict_proba(chips).max(axis=1).mean()
+    assert 0.45 < confidence < model.score(chips, chips.labels) + 0.1
+
+
+def test_one_training_chip_without_a_depression_changes_nothing(few_chips):
+    steep = simulate_chips(4, classes=3, depression=45, size=64, seed=5)
+    stated, mixed = (
+        small().fit(chips, few_chips.labels).predict_proba(steep)
+        for chips in (few_chips, [replace(few_chips[0], depression=None), *few_chips[1:]])
+    )
+    np.testing.assert_allclose(mixed, stated, atol=1e-4)
 
 
 def test_chips_without_a_target_are_the_most_novel(model):
@@ -228,6 +299,9 @@ def test_holds_the_standard_split_under_noise_and_on_raw_chips(mstar, real_data)
     assert model.score(raw, raw.labels) >= 0.99
 
 
-@pytest.mark.parametrize(("protocol", "least"), [("depression-45", 0.88), ("scene", 0.93)])
-def test_holds_in_other_conditions(mstar, protocol, least):
-    assert saratr.evaluate("robust", mstar, protocol).accuracy >= least
+@pytest.mark.parametrize(
+    ("protocol", "geometry", "least"),
+    [("depression-45", True, 0.88), ("depression-45", False, 0.8), ("scene", True, 0.95)],
+)
+def test_holds_in_other_conditions(mstar, protocol, geometry, least):
+    assert saratr.evaluate("robust", mstar, protocol, geometry=geometry).accuracy >= least

@@ -12,7 +12,15 @@ void bind_robust(py::module_& module) {
   define(module, "make_canvases", [](const Chips<float>& chips, View<float> steps) {
     return robust::make_canvases(views_of(chips), steps);
   });
-  define(module, "describe", &robust::describe);
+  using Cells = std::tuple<Index, double, double, double>;
+  define(module, "describe",
+         [](View<float> canvases, Indices sources, View<float> maps, double up, Cells rows, Cells columns,
+            float edge_width, float levelling, float shadow_level, float shadow_weight) {
+           const auto cells = [](const Cells& values) { return std::make_from_tuple<robust::Cells>(values); };
+           return robust::describe(
+               canvases, sources, maps,
+               {up, cells(rows), cells(columns), edge_width, levelling, shadow_level, shadow_weight});
+         });
   module.attr("COPY_SIDE") = robust::kCopy;
   define(module, "altered_copies",
          [](View<float> canvases, View<float> speckles, Indices sources, Image target_maps, Image ground_maps,

@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from saratr._validation import Floats
 
 CALIBRATION_SAMPLES = 3000  # held-out training samples beyond which an estimate gains little
+_PRIOR_SPREAD = 0.3  # of the sharpness's logarithm
 
 
 def on_first_use(compute: Callable[[Any], Any]) -> Any:
@@ -30,10 +31,11 @@ def softmax(scores: Floats, sharpness: float) -> NDArray[np.float64]:
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-def fit_sharpness(scores: Floats, labels: NDArray[np.integer]) -> float:
+def fit_sharpness(scores: Floats, labels: NDArray[np.integer], typical: float | None = None) -> float:
     """The sharpness under which held-out scores (n, classes) best predict their class indices.
 
     As in Platt scaling, one error is assumed beyond those seen, so that perfect scores give a finite answer.
+    Where the scores have a natural scale, a prior about a `typical` sharpness steadies the fit to few samples.
     """
     usable = np.isfinite(scores).all(axis=1)
     gaps = (scores[usable] - scores[usable].max(axis=1, keepdims=True)).astype(np.float64)
@@ -45,6 +47,7 @@ def fit_sharpness(scores: Floats, labels: NDArray[np.integer]) -> float:
     def loss(log_sharpness: float) -> float:
         sharpness = np.exp(log_sharpness)
         normaliser = np.log(np.exp(sharpness / scale * gaps).sum(axis=1)).mean()
-        return float(normaliser - sharpness * ((1 - doubt) * own - doubt))
+        surprise = 0 if typical is None else (np.log(sharpness / scale / typical) / _PRIOR_SPREAD) ** 2 / 2
+        return float(normaliser - sharpness * ((1 - doubt) * own - doubt) + surprise / len(gaps))
 
     return float(np.exp(minimize_scalar(loss, bounds=(-5, 10), options={"xatol": 1e-3}).x) / scale)

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from saratr import _core, simulate_chips
 from saratr.kernels import Kernel
 from saratr.robust.copies import _speckles
-from saratr.robust.description import describe, make_canvases, turning
+from saratr.robust.description import Describer, make_canvases, turning
 
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
 
@@ -86,18 +86,18 @@ def test_descriptions_match_numpy(rng):
     half[40:, 36:60] *= rng.uniform(3, 9, (8, 24))
     image = np.vstack([half, half[::-1, ::-1]])
     image[18:34, 36:60] *= 0.2
-    seen = describe(image.astype(np.float32).reshape(1, -1))
+    seen = Describer()(image.astype(np.float32).reshape(1, -1))
 
-    view = image[16:80, 16:80]
-    peak = np.sort(view[8:56, 8:56], axis=None)[-80]
+    view = image[9:73, 16:80]
+    peak = np.sort(image[24:72, 24:72], axis=None)[-80]
     view = np.minimum(view, 1.3 * peak)
-    target = np.clip((gaussian_filter(np.minimum(view, 4), 1.5, truncate=3) - 1.15) / 0.7, 0, 1)
-    shadow = np.maximum(0.9 - gaussian_filter(np.minimum(view, 2), 2, truncate=3), 0)
-    silhouette = target * (np.sqrt(view) - 1) - 1.3 * shadow
+    target = np.clip((gaussian_filter(np.minimum(view, 4), 1.5, truncate=3) - 1.15) / 1.3, 0, 1)
+    shadow = np.maximum(0.87 - gaussian_filter(np.minimum(view, 2), 2, truncate=3), 0)
+    silhouette = 1.45 * target * (np.sqrt(view) - 1) / (np.sqrt(peak) - 1) - 1.8 * shadow
 
     v, u = np.meshgrid(*[np.fft.fftfreq(64)] * 2, indexing="ij")
     radius = np.maximum(np.hypot(u, v), 1e-9)
-    down, across = bells(10, 32, 14, 2.5, 1.2), bells(10, 32, 15.5, 2.5, 1.2)
+    down, across = bells(10, 32, 15, 2.7, 1.5), bells(9, 32, 15.5, 2.3, 1.3)
     energies = []
     for wavelength in (7, 14, 28):
         band = np.fft.fft2(silhouette) * np.exp(-((np.log(radius * wavelength) / np.log(0.52)) ** 2) / 2)
@@ -149,13 +149,15 @@ def test_each_alteration_changes_its_own_part_of_a_copy(canvas):
 
 def test_impossible_arguments_are_errors(canvas):
     stack, identity = canvas.reshape(1, -1), turning(np.zeros(1), np.zeros(1, bool))
-    ones = np.ones((576, 576), np.float32)
+    ones, describe = np.ones((576, 576), np.float32), Describer()
     for call in (
         lambda: describe(stack, np.array([1]), identity),
         lambda: describe(stack, np.array([0]), identity * np.nan),
         lambda: describe(stack[:, :-1].copy()),
+        lambda: Describer(up=9)(stack),
+        lambda: Describer(rows=(-1, 2, 1, 0))(stack),
         lambda: _core.best_cosines(ones[:1], ones, ones, 1, 1),
         lambda: _core.regress(ones, ones, RBF, 0.1, np.array([5, 5])),
     ):
-        with pytest.raises(ValueError, match=r"square|warp|shifts|groups"):
+        with pytest.raises(ValueError, match=r"square|warp|view|cells|shifts|groups"):
             call()

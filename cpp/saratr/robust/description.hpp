@@ -8,7 +8,21 @@ namespace saratr::robust {
 
 constexpr Index kView = 64;            // the side of the square that is described
 constexpr Index kPicture = kView / 2;  // the side of a picture for matching
-constexpr Index kCells = 10;           // energies are pooled on a grid of this side
+
+// A line of Gaussian cells that pool energies, in a picture's pixels.
+struct Cells {
+  Index count;
+  double step, spread, offset;  // `offset` moves the line from the picture's middle
+
+  Image weights() const { return bells(count, kPicture, (kPicture - 1) / 2.0 + offset, step, spread); }
+};
+
+// What a model chooses about its descriptions. See Describer in python/saratr/robust/description.py.
+struct Viewing {
+  double up;
+  Cells rows, columns;
+  float edge_width, levelling, shadow_level, shadow_weight;
+};
 
 // The energy in the positive and in the negative half of five responses: the even part, and the odd part
 // steered to four directions. Unlike phase and orientation, these can be averaged.
@@ -30,27 +44,34 @@ struct HalfWaveEnergies {
 };
 
 // The view with its ground removed: the root of the target's returns, less the depth of its shadow.
-inline Image silhouette_of(const Image& view) {
+inline Image silhouette_of(const Image& view, float peak, const Viewing& viewing) {
   const Image brightness = blurred(view.cwiseMin(4), 1.5), darkness = blurred(view.cwiseMin(2), 2);
-  const auto target = ((brightness.array() - 1.15f) / 0.7f).max(0).min(1);
-  return target * (view.array().sqrt() - 1) - 1.3f * (0.9f - darkness.array()).max(0);
+  const auto target = ((brightness.array() - 1.15f) / viewing.edge_width).max(0).min(1);
+  const auto shadow = (viewing.shadow_level - darkness.array()).max(0);
+  const float gain = std::pow(1.45f / (std::sqrt(std::max(peak, 2.0f)) - 1), viewing.levelling);  // 1 at 6
+  return gain * target * (view.array().sqrt() - 1) - viewing.shadow_weight * shadow;
 }
 
 // One thread's means of describing views.
 class Describer {
  public:
-  explicit Describer(const MonogenicBank<float>& bank) : bank_(bank), pooler_(bank.dft, kView / kPicture) {}
+  Describer(const MonogenicBank<float>& bank, const Viewing& viewing)
+      : bank_(bank),
+        pooler_(bank.dft, kView / kPicture),
+        cell_rows_(viewing.rows.weights()),
+        cell_columns_(viewing.columns.weights().transpose()) {}
 
-  // Pooled half-wave amplitudes at unit norm: (scales, HalfWaveEnergies::kCount, kCells, kCells).
+  // Pooled half-wave amplitudes at unit norm: (scales, HalfWaveEnergies::kCount, rows, columns).
   void energies(const Image& silhouette, Values<float> out) {
     bank_.dft.forward(silhouette, 0, 1, spectrum_, quarter_);
+    const Index rows = cell_rows_.rows(), columns = cell_columns_.cols();
     float* cells = out.data();
     for (Index scale = 0; scale < bank_.scales(); ++scale) {
       bank_.filter(spectrum_, scale, parts_, quarter_);
       pooler_.pool(parts_);
-      for (int map = 0; map < HalfWaveEnergies::kCount; ++map, cells += kCells * kCells) {
+      for (int map = 0; map < HalfWaveEnergies::kCount; ++map, cells += rows * columns) {
         pooler_.copy_map(map, map_);
-        multiply<float>(product<float>(cell_rows_, map_), cell_columns_, Image::Map(cells, kCells, kCells));
+        multiply<float>(product<float>(cell_rows_, map_), cell_columns_, Image::Map(cells, rows, columns));
       }
     }
     out = out.sqrt();
@@ -63,15 +84,12 @@ class Describer {
   }
 
  private:
-  static constexpr double kMiddle = (kPicture - 1) / 2.0, kTowardsShadow = 1.5, kStep = 2.5, kSpread = 1.2;
-
   const MonogenicBank<float>& bank_;
   detail::MapPooler<float, HalfWaveEnergies> pooler_;
   Quarters<float> spectrum_ = bank_.dft.quarters();
   MonogenicBank<float>::Parts parts_ = bank_.parts();
   Image quarter_ = bank_.dft.quarter(), map_{kPicture, kPicture};
-  const Image cell_rows_ = bells(kCells, kPicture, kMiddle - kTowardsShadow, kStep, kSpread);
-  const Image cell_columns_ = bells(kCells, kPicture, kMiddle, kStep, kSpread).transpose();
+  const Image cell_rows_, cell_columns_;
   const Image halve_rows_ = bells(kPicture, kView, (kView - 1) / 2.0, 2, 1);
   const Image halve_columns_ = halve_rows_.transpose();
 };
@@ -80,24 +98,33 @@ class Describer {
 using Descriptions = std::tuple<Image, Image, Image, Array<float>>;
 
 // Describes canvas sources(i), turned about its target by the linear map in row i of `maps`.
-inline Descriptions describe(const View<float>& canvases, const Indices& sources, const View<float>& maps) {
+inline Descriptions describe(const View<float>& canvases, const Indices& sources, const View<float>& maps,
+                             const Viewing& viewing) {
   static const MonogenicBank<float> bank(kView, kView, {7, 14, 28}, 0.52);
   const Index n = sources.size();
   require(maps.rows() == n && maps.cols() == 4, "each source needs a linear map");
-  Image energies = allocate<float>(n, bank.scales() * HalfWaveEnergies::kCount * kCells * kCells);
+  for (Index count : {viewing.rows.count, viewing.columns.count}) {
+    require(count > 0 && count <= kPicture, "the cells must fit in a picture");
+  }
+  require(viewing.up >= 0 && viewing.up <= 8, "the target must stay in the view");
+  Image energies = allocate<float>(
+      n, bank.scales() * HalfWaveEnergies::kCount * viewing.rows.count * viewing.columns.count);
   Image silhouettes(n, kPicture * kPicture), returns(n, kPicture * kPicture);
   Array<float> contrasts(n);
   parallel_for(
-      n, [] { return Describer(bank); },
+      n, [&] { return Describer(bank, viewing); },
       [&](Index i, Describer& describer) {
         const View<float> canvas = square_image(canvases, sources(i));
         Image view(kView, kView);
-        warp<CatmullRom>(canvas, LinearMap::Map(maps.row(i).data()), target_centre(canvas), view);
-        const float peak = peak_of(view.block<48, 48>(8, 8));
+        const LinearMap map = LinearMap::Map(maps.row(i).data());
+        const Position target = target_centre(canvas);
+        warp<CatmullRom>(canvas, map,
+                         {target.row - viewing.up * map(0, 0), target.column - viewing.up * map(1, 0)}, view);
+        const float peak = peak_of(view.block<48, 48>(8 + Index(viewing.up), 8));
         view = view.cwiseMin(ceiling_for(peak));
         contrasts(i) = std::max(peak, 1.0f);
 
-        const Image silhouette = silhouette_of(view);
+        const Image silhouette = silhouette_of(view, peak, viewing);
         describer.energies(silhouette, row_of(energies, i));
         describer.shrink(silhouette, silhouettes.row(i).data());
         // The power 1.25 lies between magnitude, best in speckle, and intensity, best in noise.

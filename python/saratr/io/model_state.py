@@ -58,30 +58,39 @@ class Encoder:
         return self._positions[id(array)]
 
 
-def decode(node: Any, arrays: list[NDArray[Any]]) -> Any:
-    """The value that a node of the tree stands for."""
+def decode(node: Any, arrays: list[NDArray[Any]], version: int) -> Any:
+    """The value that a node of the tree stands for, in that version of the format."""
 
     def decode_values(values: dict[str, Any]) -> dict[str, Any]:
-        return {key: decode(value, arrays) for key, value in values.items()}
+        return {key: decode(value, arrays, version) for key, value in values.items()}
 
     match node:
         case None | bool() | int() | float() | str():
             return node
         case list():
-            return [decode(item, arrays) for item in node]
+            return [decode(item, arrays, version) for item in node]
         case {"scalar": int(position)}:
             return arrays[position][()]
         case {"array": int(position)}:
             return arrays[position]
         case {"objects": list(items)}:
-            return np.fromiter(decode(items, arrays), dtype=object, count=len(items))
+            return np.fromiter(decode(items, arrays, version), dtype=object, count=len(items))
         case {"tuple": list(items)}:
-            return tuple(decode(items, arrays))
+            return tuple(decode(items, arrays, version))
         case {"dict": dict(values)}:
             return decode_values(values)
         case {"estimator": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
-            return _restore(name, decode_values(parameters), decode_values(fitted))
+            return _restore(name, decode_values(parameters), _migrated(name, decode_values(fitted), version))
     raise SaratrError("it holds an unknown kind of value")
+
+
+def _migrated(name: str, fitted: dict[str, Any], version: int) -> dict[str, Any]:
+    """An estimator's fitted attributes as the current format holds them."""
+    if version == 1 and name in ("RobustClassifier", "TemplateBank") and fitted:
+        from saratr.robust.format_1 import implied_state
+
+        return fitted | implied_state(name)
+    return fitted
 
 
 def _restore(name: str, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:

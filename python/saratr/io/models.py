@@ -18,7 +18,7 @@ from saratr.io.atomic import atomic_write
 from saratr.io.model_state import Encoder, decode
 
 SIGNATURE = b"\x89SARATR\n"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 8 * 2**30
 MAX_MANIFEST_BYTES = 16 * 2**20
 
@@ -66,12 +66,12 @@ def save_model(model: Any, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str]) -> Any:
     """Load what `save_model` saved. Nothing in the file is run as code."""
-    contents, manifest_length = _read_verified(path)
+    contents, version, manifest_length = _read_verified(path)
     manifest_end = _PRELUDE.size + manifest_length
     try:
         manifest = json.loads(contents[_PRELUDE.size : manifest_end].tobytes())
         arrays = [_view(contents[manifest_end:], **record) for record in manifest["arrays"]]
-        model = decode(manifest["model"], arrays)
+        model = decode(manifest["model"], arrays, version)
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
         cause = f"is not a model that saratr {__version__} can build; a newer version may ({error!s:.200})"
         raise ModelFileError(path, cause) from error
@@ -88,8 +88,8 @@ def is_model_file(path: Path) -> bool:
         return file.read(len(SIGNATURE)) == SIGNATURE
 
 
-def _read_verified(path: str | os.PathLike[str]) -> tuple[NDArray[np.uint8], int]:
-    """The file's bytes before its checksum, and the manifest's length."""
+def _read_verified(path: str | os.PathLike[str]) -> tuple[NDArray[np.uint8], int, int]:
+    """The file's bytes before its checksum, its format version, and the manifest's length."""
     with Path(path).open("rb") as file:
         prelude = file.read(_PRELUDE.size)
         if not prelude.startswith(SIGNATURE):
@@ -116,7 +116,7 @@ def _read_verified(path: str | os.PathLike[str]) -> tuple[NDArray[np.uint8], int
     contents, digest = contents[:-_DIGEST_BYTES], contents[-_DIGEST_BYTES:]
     if hashlib.sha256(contents.data).digest() != digest.tobytes():
         raise ModelFileError(path, "is damaged: it fails its checksum")
-    return contents, manifest_length
+    return contents, version, manifest_length
 
 
 def _check_limits(path: str | os.PathLike[str], manifest_length: int, length: int) -> None:

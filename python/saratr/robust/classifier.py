@@ -1,4 +1,4 @@
-"""The robust classifier: three experts, and how far to trust each."""
+"""The robust classifier: four experts, and how far to trust each."""
 
 from collections.abc import Iterator
 from numbers import Integral, Real
@@ -14,46 +14,52 @@ from sklearn.utils.validation import check_is_fitted
 
 from saratr._validation import Floats, chip_blocks, encode_labels, require_memory
 from saratr.calibration import fit_sharpness, softmax
-from saratr.progress import track
-from saratr.robust.copies import altered_copies, noisy_copies, turn_spread
+from saratr.robust.copies import turn_spread
 from saratr.robust.description import (
     Canvases,
+    Describer,
     Description,
-    describe,
     joined,
     make_canvases,
+    some_of,
     spacings_of,
     turning,
 )
-from saratr.robust.process import ConditionedProcess
+from saratr.robust.process import ProcessExpert
 from saratr.robust.templates import TemplateBank, template_poses
+from saratr.robust.training import Indices, blocks, copy_counts, run_starts, train_process
 
-Indices = NDArray[np.intp]
-
-PROCESS_WEIGHT, SILHOUETTE_WEIGHT, RETURNS_WEIGHT = 1.0, 3.0, 2.0
+WEIGHTS = {
+    "process": 1.0,
+    "silhouettes": 2.5,
+    "returns": 0.0,
+    "noisy_process": 0.15,
+    "process_in_novelty": 0.4,
+    "noise_in_novelty": 1.0,
+}
+NOISY_LABEL_NOISE = 0.15
 # How far a chip's grain falls below the training chips' where noise begins, and where it has taken over.
 NOISY_GRAIN_LOSS = (0.18, 0.38)
 TEMPLATE_DEPRESSIONS = 30.0  # degrees from the training chips at which templates count 1 / e
-DENSE_CLASS = 100  # chips: under 4 degrees of aspect apart
-ASSUMED_DEPRESSION = 17.0  # degrees, as the starting point for copies of a chip that states none
+TYPICAL_SHARPNESS = (4.0, 14.0)  # in clear and in noisy chips, from a handful of chips a class
+CHIPS_PER_TWIN = 100  # a class of this many has a chip in every 4 degrees of aspect
+MOST_TWINS = 2  # one on each side: a larger class has more vehicles or passes, not more twins
 
-_BLOCK = 1024  # rows described at a time
-_EMBEDDING_ROWS = 4000
-_NOISY_CHIPS = 500
+_BANKS = ("silhouettes", "returns")
 _BYTES_PER_CHIP = 120_000  # in training
 
 
 class RobustClassifier(ClassifierMixin, BaseEstimator):
     """Recognises targets across changes of ground, depression, configuration and noise.
 
-    A Gaussian process on monogenic energies learns from altered copies of the training chips, and two banks of
-    templates are matched over small shifts. Their scores are added; in a noisy chip one bank decides alone.
+    A Gaussian process on monogenic energies learns from altered copies of the training chips, and templates are
+    matched over small shifts. Their scores are added. A second such pair takes over in a noisy chip.
     X is a `ChipSet`, a sequence of chips or of 2-D arrays of any sizes, or an array (n, h, w), of linear
     magnitudes with the radar below the last row.
 
     Parameters
     ----------
-    n_components : principal components of the energies. Each bank of templates keeps half as many.
+    n_components : principal components of the energies. The other experts keep half as many.
     copies : altered copies of each training chip. None gives more to each the fewer its class has.
     geometry : whether to use the depression and pixel spacing of chips that state them.
     scale : chip pixels to one pixel of the 64 x 64 view, which should hold a target and its shadow.
@@ -63,10 +69,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     ----------
     classes_ : the sorted class labels.
     training_novelty_ : the novelty of training chips, each judged without itself.
-    process_, silhouettes_, returns_ : the experts.
+    describer_ : how chips are described to the experts.
+    process_, silhouettes_, returns_, noisy_process_ : the experts.
+    weights_ : each expert's weight in a clear chip, the noisy process's beside the returns in a noisy one, and
+        the weights in novelty.
     template_chips_, template_labels_ : each template's training chip and class index. Classes are in order.
     spacing_, grain_ : the training chips' median pixel spacing, or None, and their median grain.
-    depressions_ : their distinct depressions in whole degrees, with NaN for unknown.
+    depressions_ : their distinct depressions in whole degrees, or NaN if none states one.
     sharpness_ : the softmax's factors for clear and for noisy chips.
     """
 
@@ -100,7 +109,7 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         self._validate_params()
-        blocks = chip_blocks(X, "Finding targets")
+        chips = chip_blocks(X, "Finding targets")
         classes, labels = encode_labels(X, y)
         require_memory(len(labels) * _BYTES_PER_CHIP, f"training on {len(labels):,} chips")
         rng = check_random_state(self.random_state)
@@ -108,16 +117,21 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         spacings = spacings_of(getattr(X, "infos", X))
         spacings = spacings[np.isfinite(spacings).all(axis=1) & self.geometry]
         spacing = np.median(spacings, axis=0) if len(spacings) else None
-        canvases = joined([make_canvases(block, spacing, self.scale) for _, block in blocks])
+        canvases = joined([make_canvases(block, spacing, self.scale) for _, block in chips])
         if not self.geometry:
             canvases.depressions.fill(np.nan)
 
         self.__dict__.pop("classes_", None)  # an interrupted fit must not pass for a finished one
         self.spacing_, self.grain_ = spacing, float(np.median(canvases.grains))
-        self.depressions_ = np.unique(canvases.depressions.round())
+        stated = canvases.depressions[np.isfinite(canvases.depressions)]
+        self.depressions_ = np.unique(stated.round()) if len(stated) else np.array([np.nan])
+        self.describer_, self.weights_ = Describer(), dict(WEIGHTS)
         self._fit_templates(canvases, labels)
-        held_out, scores = self._fit_process(canvases, labels, rng)
-        self._calibrate(canvases, labels, held_out, scores, rng)
+        copies = copy_counts(labels) if self.copies is None else np.full(len(labels), self.copies)
+        self.sharpness_ = (
+            self._fit_for_clear_chips(canvases, labels, copies, rng),
+            self._fit_for_noisy_chips(canvases, labels, copies // 2, rng),
+        )
         self.classes_ = classes
         return self
 
@@ -137,13 +151,13 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
     def kneighbors(self, X: Any, k: int = 1) -> tuple[Floats, Indices]:
         """1 - correlation with the k best-matching training chips, and their indices, nearest first: (n, k)."""
         check_is_fitted(self, "classes_")
-        starts = _run_starts(self.template_chips_)
+        starts = run_starts(self.template_chips_)
         if not 1 <= k <= len(starts):
             raise ValueError(f"k must be between 1 and the {len(starts)} training chips, not {k}")
         distances, indices = [], []
         for canvases, seen in self._described(X):
             share = self._clearness(canvases.grains) / 2
-            silhouettes, returns = self._cosines(seen)
+            silhouettes, returns = (self._cosines(bank, seen) for bank in _BANKS)
             cosines = share * silhouettes + (1 - share) * returns
             by_chip = 1 - np.maximum.reduceat(cosines, starts, axis=1)
             nearest = np.argsort(by_chip, axis=1, kind="stable")[:, :k]
@@ -155,123 +169,107 @@ class RobustClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "classes_")
         for _, block in chip_blocks(X, "Labelling chips"):
             canvases = make_canvases(block, self.spacing_, self.scale)
-            yield canvases, describe(canvases.pixels)
+            yield canvases, self.describer_(canvases.pixels)
 
     def _recognise(self, canvases: Canvases, seen: Description) -> tuple[NDArray[np.float64], Floats]:
         clearness = self._clearness(canvases.grains)
-        coordinates = self.process_.coordinates(seen.energies, seen.contrasts, canvases.depressions)
-        process = PROCESS_WEIGHT * clearness * self.process_.scores(coordinates)
-        templates, returns = self._template_scores(self._cosines(seen))
-        clear = process + self._familiarity(canvases.depressions) * templates
-        logits = clearness * self.sharpness_[0] * clear + (1 - clearness) * self.sharpness_[1] * returns
-        return softmax(logits, 1), _novelty(process + templates)
+        process, tilts = self.process_.scores(seen, canvases.depressions)
+        process *= clearness
+        banks = {bank: self._cosines(bank, seen) for bank in _BANKS if self.weights_[bank]}
+        templates = self._template_scores(banks)
+        familiarity = self._familiarity(canvases.depressions, tilts)
+        clear = clearness * (self.weights_["process"] * process + familiarity * templates)
+
+        noisy, in_noise = np.zeros_like(clear), np.flatnonzero(clearness < 1)
+        if len(in_noise):
+            noisy[in_noise] = (1 - clearness[in_noise]) * self._noisy_scores(some_of(seen, in_noise))
+
+        probabilities = softmax(self.sharpness_[0] * clear + self.sharpness_[1] * noisy, 1)
+        return probabilities, self._novelty(process, templates, noisy, clearness)
+
+    def _noisy_scores(self, seen: Description) -> Floats:
+        scores = self._by_class(self._cosines("returns", seen))
+        if weight := self.weights_["noisy_process"]:
+            scores += weight * self.noisy_process_.scores(seen, np.full(len(scores), np.nan))[0]
+        return scores
+
+    def _template_scores(self, banks: dict[str, Floats]) -> Floats:
+        weighted = [self.weights_[bank] * self._by_class(cosines) for bank, cosines in banks.items()]
+        return np.sum(weighted, axis=0)
+
+    def _novelty(self, process: Floats, templates: Floats, noisy: Floats, clearness: Floats) -> Floats:
+        """About 0 for a training chip itself, and 1 for a chip that no expert finds like any class.
+
+        `process` and `noisy` already carry their shares by clearness.
+        """
+        weight, noise = self.weights_["process_in_novelty"], self.weights_["noise_in_novelty"]
+        clear = weight * process + (1 - noise * (1 - clearness)) * templates
+        perfect = weight + sum(self.weights_[bank] for bank in _BANKS)
+        likeness = clear / perfect + noise * noisy / (1 + self.weights_["noisy_process"])
+        return 1 - likeness.max(axis=1)
 
     def _clearness(self, grains: Floats) -> Floats:
         """(n, 1): from 1, for speckle like the training chips', down to 0 where white noise hides it."""
         return np.interp(self.grain_ - grains, NOISY_GRAIN_LOSS, (1, 0)).astype(np.float32)[:, None]
 
-    def _familiarity(self, depressions: Floats) -> Floats:
-        """(n, 1): 1 at a depression that the templates show, or an unknown one, and less away from those."""
-        gaps = np.abs(depressions[:, None] - self.depressions_).min(axis=1, keepdims=True)
-        return np.exp(-((np.nan_to_num(gaps) / TEMPLATE_DEPRESSIONS) ** 2))
+    def _familiarity(self, depressions: Floats, tilts: Floats) -> Floats:
+        """(n, 1): 1 at a depression that the templates show, and less away from those."""
+        stated = np.abs(depressions[:, None] - self.depressions_).min(axis=1)
+        gaps = np.nan_to_num(np.where(np.isnan(tilts), stated, tilts))
+        return np.exp(-((gaps[:, None] / TEMPLATE_DEPRESSIONS) ** 2))
 
-    def _cosines(self, seen: Description, without: Indices | None = None) -> list[Floats]:
-        """(n, templates) from each bank. Each chip may leave out one training chip's templates."""
-        banks = [self.silhouettes_.cosines(seen.silhouettes), self.returns_.cosines(seen.returns)]
+    def _cosines(self, bank: str, seen: Description, without: Indices | None = None) -> Floats:
+        """(n, templates) from one bank. Each chip may leave out one training chip's templates."""
+        cosines = getattr(self, f"{bank}_").cosines(getattr(seen, bank))
         if without is not None:
-            for cosines in banks:
-                cosines[np.equal.outer(without, self.template_chips_)] = 0
-        return banks
+            cosines[np.equal.outer(without, self.template_chips_)] = 0
+        return cosines
 
-    def _template_scores(self, banks: list[Floats]) -> tuple[Floats, Floats]:
-        """(n, classes) from both banks, and from the returns alone."""
-        starts = _run_starts(self.template_labels_)
-        silhouettes, returns = (np.maximum.reduceat(cosines, starts, axis=1) for cosines in banks)
-        return SILHOUETTE_WEIGHT * silhouettes + RETURNS_WEIGHT * returns, returns
+    def _by_class(self, cosines: Floats) -> Floats:
+        return np.maximum.reduceat(cosines, run_starts(self.template_labels_), axis=1)
 
     def _fit_templates(self, canvases: Canvases, labels: Indices) -> None:
         order = np.argsort(labels, kind="stable")
         places, degrees, mirrored = template_poses(turn_spread(np.bincount(labels)[labels[order]]))
         chips, maps = order[places], turning(degrees, mirrored)
-        pictures = [describe(canvases.pixels, chips[part], maps[part])[1:3] for part in _parts(len(chips))]
+        pictures = [
+            self.describer_(canvases.pixels, chips[part], maps[part])[1:3] for part in blocks(len(chips))
+        ]
         self.silhouettes_, self.returns_ = (
             TemplateBank(self.n_components // 2).fit(np.concatenate(kind))
             for kind in zip(*pictures, strict=True)
         )
         self.template_chips_, self.template_labels_ = chips, labels[chips]
 
-    def _copy_counts(self, labels: Indices) -> Indices:
-        """The classes share a budget of rows that grows as the root of the number of chips."""
-        if self.copies is not None:
-            return np.full(len(labels), self.copies)
-        sizes = np.bincount(labels)
-        budget = 300 * np.sqrt(len(labels)) / len(sizes)
-        return np.clip(np.rint(budget / sizes[labels]) - 1, 2, 60).astype(np.intp)
+    def _fit_for_clear_chips(
+        self, canvases: Canvases, labels: Indices, copies: Indices, rng: RandomState
+    ) -> float:
+        """Fits the process and the training chips' novelty. Returns the sharpness of held-out scores."""
+        self.process_ = ProcessExpert(self.n_components)
+        chips, held_out, seen = train_process(self.process_, self.describer_, canvases, labels, copies, rng)
+        clearness = self._clearness(canvases.grains[chips])
+        process = clearness * held_out
+        banks = {bank: self._cosines(bank, seen, without=chips) for bank in _BANKS}
+        scores = self.weights_["process"] * process + self._template_scores(banks)
 
-    def _fit_process(self, canvases: Canvases, labels: Indices, rng: RandomState) -> tuple[Indices, Floats]:
-        """Returns some training chips, and their held-out scores."""
-        order = rng.permutation(len(labels))
-        chips = np.repeat(order, 1 + self._copy_counts(labels)[order])
-        starts = _run_starts(chips)
-        stated = np.isfinite(canvases.depressions)
-        assumed = np.median(canvases.depressions[stated]) if stated.any() else ASSUMED_DEPRESSION
-        depressions = np.where(stated, canvases.depressions, assumed)
-        spreads = turn_spread(np.bincount(labels)[labels])
+        # In a dense sweep of aspects each chip has near twins, which a chip from another pass will not have.
+        twins = np.minimum(np.bincount(labels)[labels[chips]] // CHIPS_PER_TWIN, MOST_TWINS)
+        for cosines in banks.values():
+            for removed in range(twins.max()):
+                cosines[twins > removed, cosines.argmax(axis=1)[twins > removed]] = 0
+        # The process for noise will have seen these chips, so the returns stand in for it.
+        noisy = (1 - clearness) * (1 + self.weights_["noisy_process"]) * self._by_class(banks["returns"])
+        self.training_novelty_ = self._novelty(process, self._template_scores(banks), noisy, clearness)
+        return fit_sharpness(scores, labels[chips], TYPICAL_SHARPNESS[0])
 
-        def described(part: slice) -> tuple[Floats, Floats, Floats]:
-            """Energies, contrasts and depressions. Each chip's first row is the chip itself."""
-            own = np.isin(np.arange(len(chips))[part], starts)
-            originals, sources = chips[part][own], chips[part][~own]
-            copies, imitated = altered_copies(
-                canvases.pixels, sources, depressions[sources], spreads[sources], rng
-            )
-            seen = joined([describe(canvases.pixels[originals]), describe(copies)])
-            places = np.argsort(np.argsort(~own, kind="stable"))
-            return (
-                seen.energies[places],
-                seen.contrasts[places],
-                np.r_[depressions[originals], imitated][places],
-            )
-
-        first = described(slice(_EMBEDDING_ROWS))  # a fair sample, since the chips are shuffled
-        self.process_ = ConditionedProcess(self.n_components).fit_embedding(*first, stated=bool(stated.any()))
-        rest = track(_parts(len(chips), _EMBEDDING_ROWS), "Altering copies")
-        rows = [
-            self.process_.coordinates(*first),
-            *(self.process_.coordinates(*described(part)) for part in rest),
-        ]
-        scores = self.process_.fit_scores(np.concatenate(rows), labels[chips], starts)
-        held_out = starts[starts >= len(chips) - len(scores)]
-        return chips[held_out], scores[held_out - len(chips)]
-
-    def _calibrate(
-        self, canvases: Canvases, labels: Indices, chips: Indices, scores: Floats, rng: RandomState
-    ) -> None:
-        process = PROCESS_WEIGHT * self._clearness(canvases.grains[chips]) * scores
-        banks = self._cosines(describe(canvases.pixels[chips]), without=chips)
-        clear = process + self._template_scores(banks)[0]
-
-        some = np.resize(chips, min(_NOISY_CHIPS, 4 * len(chips)))
-        under_noise = make_canvases(noisy_copies(canvases.pixels[some], rng))
-        _, noisy = self._template_scores(self._cosines(describe(under_noise.pixels), without=some))
-        self.sharpness_ = (fit_sharpness(clear, labels[chips]), fit_sharpness(noisy, labels[some]))
-
-        # In a dense sweep of aspects each chip has a near twin, which a chip from another pass will not have.
-        twinned = np.flatnonzero(np.bincount(labels)[labels[chips]] >= DENSE_CLASS)
-        for cosines in banks:
-            cosines[twinned, cosines.argmax(axis=1)[twinned]] = 0
-        self.training_novelty_ = _novelty(process + self._template_scores(banks)[0])
-
-
-def _novelty(evidence: Floats) -> Floats:
-    """About 0 for a training chip itself, and 1 for a chip that no expert finds like any class."""
-    return 1 - evidence.max(axis=1) / (PROCESS_WEIGHT + SILHOUETTE_WEIGHT + RETURNS_WEIGHT)
-
-
-def _run_starts(values: Indices) -> Indices:
-    """Where each run of equal values begins."""
-    return np.flatnonzero(np.diff(values, prepend=-1))
-
-
-def _parts(end: int, start: int = 0) -> list[slice]:
-    return [slice(first, first + _BLOCK) for first in range(start, end, _BLOCK)]
+    def _fit_for_noisy_chips(
+        self, canvases: Canvases, labels: Indices, copies: Indices, rng: RandomState
+    ) -> float:
+        """Fits the process for noise. Returns the sharpness of held-out scores."""
+        self.noisy_process_ = ProcessExpert(self.n_components // 2, NOISY_LABEL_NOISE)
+        chips, held_out, seen = train_process(
+            self.noisy_process_, self.describer_, canvases, labels, copies, rng, noisy=True
+        )
+        returns = self._by_class(self._cosines("returns", seen, without=chips))
+        scores = returns + self.weights_["noisy_process"] * held_out
+        return fit_sharpness(scores, labels[chips], TYPICAL_SHARPNESS[1])

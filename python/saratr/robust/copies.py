@@ -9,14 +9,16 @@ from scipy.ndimage import gaussian_filter
 
 from saratr import _core
 from saratr._validation import Floats
-from saratr.robust.description import turning
+from saratr.robust.description import make_canvases, turning
 
 MIRRORED_SHARE = 0.5  # vehicles are nearly symmetric
-NEW_GROUND_SHARE = 0.5
+NEW_GROUND_SHARE = 0.7
 NEW_DEPRESSION_SHARE = 0.4
-NEW_DEPRESSIONS = (15.0, 48.0)  # degrees
-ECHO_SHARE = 0.35
+NEW_DEPRESSIONS = (15.0, 54.0)  # degrees
+ECHO_SHARE = 0.22
 MOST_ECHOES = 4
+NOISE_LEVELS = (0.8, 5.0)  # standard deviations, in clutter levels
+GAIN_SPREAD = 0.03
 
 
 def turn_spread(class_sizes: NDArray[np.integer]) -> Floats:
@@ -34,11 +36,11 @@ def altered_copies(
     n = len(sources)
     imitated = np.where(rng.rand(n) < NEW_DEPRESSION_SHARE, rng.uniform(*NEW_DEPRESSIONS, n), depressions)
     old, new = np.radians(depressions), np.radians(imitated)
-    # Flat ground shrinks as the cosine, a shadow as 1 / sine, and clutter power grows as the tangent.
-    # The exponents allow for a vehicle's height and footprint, and for its returns fading too.
+    # Flat ground shrinks as the cosine and a shadow as 1 / sine; a vehicle's height and footprint lessen both.
+    # Upright faces also turn from the radar as the cosine, while the ground brightens.
     target_scale = (np.cos(new) / np.cos(old)) ** 0.7
-    shadow_scale = (np.sin(old) / np.sin(new)) ** 0.75 * rng.lognormal(0, 0.08, n)
-    gains = (np.tan(old) / np.tan(new)) ** rng.uniform(0.47, 0.88, n) * rng.lognormal(0, 0.07, n)
+    shadow_scale = (np.sin(old) / np.sin(new)) ** rng.uniform(0.63, 0.93, n) * rng.lognormal(0, 0.08, n)
+    gains = (np.cos(new) / np.cos(old)) ** rng.uniform(1.9, 3.1, n) * rng.lognormal(0, GAIN_SPREAD, n)
 
     degrees, mirrored = rng.normal(0, spreads), rng.rand(n) < MIRRORED_SHARE
     speckles = _speckles()
@@ -57,10 +59,11 @@ def altered_copies(
 
 
 def noisy_copies(pixels: Floats, rng: RandomState) -> Floats:
-    """(n, side, side): the canvases under white noise from as strong as the clutter to 6 times stronger."""
-    side = round(pixels.shape[1] ** 0.5)
-    noise = rng.standard_normal(pixels.shape) * np.exp(rng.uniform(0.3, 1.8, (len(pixels), 1)))
-    return np.abs(pixels + noise).astype(np.float32).reshape(-1, side, side)
+    """The canvases under white noise. Each target is found again, as it would be in a noisy chip."""
+    n, side = len(pixels), round(pixels.shape[1] ** 0.5)
+    levels = np.geomspace(*NOISE_LEVELS, 64, dtype=np.float32)[rng.randint(64, size=(n, 1))]
+    noise = levels * np.random.default_rng(rng.randint(2**31)).standard_normal(pixels.shape, np.float32)
+    return make_canvases(np.abs(pixels + noise).reshape(n, side, side)).pixels if n else pixels
 
 
 def _echoes(n: int, rng: RandomState) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
 
 from saratr import _core
 from saratr._validation import Floats, as_images
@@ -12,6 +13,8 @@ from saratr.errors import SaratrError
 
 MOST_RESCALING = 16
 DEPRESSION_LIMITS = (5.0, 80.0)  # degrees: towards 0 and 90, shadows and ranges scale without bound
+
+Cells = tuple[int, float, float, float]
 
 
 class Canvases(NamedTuple):
@@ -23,7 +26,7 @@ class Canvases(NamedTuple):
 
 
 class Description(NamedTuple):
-    energies: Floats  # (n, 3000): pooled monogenic half-waves of the silhouette
+    energies: Floats  # (n, 30 × cells): pooled monogenic half-waves of the silhouette
     silhouettes: Floats  # (n, 32²): target and shadow, with the ground removed
     returns: Floats  # (n, 32²): the magnitudes, with nothing removed
     contrasts: Floats  # (n,): the target's peak over the clutter level
@@ -57,14 +60,47 @@ def make_canvases(chips: Any, spacing: Floats | None = None, scale: float = 1.0)
     return Canvases(pixels, grains, depressions_of(chips))
 
 
-def describe(
-    pixels: Floats, sources: NDArray[np.integer] | None = None, maps: Floats | None = None
-) -> Description:
-    """Describe each canvas or, given both `sources` and `maps`, each source under its map."""
-    if sources is None or maps is None:
-        sources = np.arange(len(pixels))
-        maps = np.tile(np.array([1, 0, 0, 1], np.float32), (len(pixels), 1))
-    return Description(*_core.describe(pixels, sources, maps))
+class Describer(BaseEstimator):
+    """Describes canvases. A model file keeps these settings, since its experts were fitted to them.
+
+    Parameters
+    ----------
+    up : pixels by which the view moves from the target towards its shadow.
+    rows, columns : the count, step, spread and offset of the cells that pool energies, in units of two pixels.
+    edge_width : the range of brightness, in clutter levels, over which the target fades in from the ground.
+    levelling : 1 gives every target the same weight against its shadow, and 0 leaves it its own contrast.
+    shadow_level, shadow_weight : the brightness below which ground is shadow, and what its depth counts for.
+    """
+
+    def __init__(
+        self,
+        up: float = 7,
+        rows: Cells = (10, 2.7, 1.5, -0.5),
+        columns: Cells = (9, 2.3, 1.3, 0),
+        edge_width: float = 1.3,
+        levelling: float = 1,
+        shadow_level: float = 0.87,
+        shadow_weight: float = 1.8,
+    ) -> None:
+        self.up = up
+        self.rows = rows
+        self.columns = columns
+        self.edge_width = edge_width
+        self.levelling = levelling
+        self.shadow_level = shadow_level
+        self.shadow_weight = shadow_weight
+
+    def __call__(
+        self, pixels: Floats, sources: NDArray[np.integer] | None = None, maps: Floats | None = None
+    ) -> Description:
+        """Describe each canvas or, given both `sources` and `maps`, each source under its map."""
+        if sources is None or maps is None:
+            sources = np.arange(len(pixels))
+            maps = np.tile(np.array([1, 0, 0, 1], np.float32), (len(pixels), 1))
+        silhouette = self.edge_width, self.levelling, self.shadow_level, self.shadow_weight
+        return Description(
+            *_core.describe(pixels, sources, maps, self.up, self.rows, self.columns, *silhouette)
+        )
 
 
 def turning(degrees: Floats, mirrored: NDArray[np.bool_], range_scale: Floats | float = 1.0) -> Floats:
@@ -77,6 +113,11 @@ def turning(degrees: Floats, mirrored: NDArray[np.bool_], range_scale: Floats | 
 def joined(blocks: Sequence[Any]) -> Any:
     """Named tuples of arrays, end to end."""
     return type(blocks[0])(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def some_of(block: Any, chosen: NDArray[Any]) -> Any:
+    """The chosen rows of a named tuple of arrays."""
+    return type(block)(*(values[chosen] for values in block))
 
 
 def _narrowed(image: Floats) -> Floats:

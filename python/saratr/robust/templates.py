@@ -9,10 +9,11 @@ from sklearn.base import BaseEstimator
 from saratr import _core
 from saratr._validation import Floats
 from saratr.kernels import spread_rows
-from saratr.linalg import product, top_eigenpairs
+from saratr.linalg import product
+from saratr.robust.components import whitened_components
 
 WHITENING = 0.17  # 0 would leave the outline dominant, and 0.5 would lift speckle to its level
-REACH = (2, 1)  # shifts each way along range and across it, in steps of two pixels
+REACH = (2, 2)  # shifts each way along range and across it, in steps of two pixels
 
 
 class TemplateBank(BaseEstimator):
@@ -22,6 +23,7 @@ class TemplateBank(BaseEstimator):
     ----------
     basis_ : (pixels, dimensions), the partly whitened components.
     templates_ : (dimensions, templates), unit columns.
+    reach_ : the shifts that are searched.
     """
 
     def __init__(self, n_components: int = 128) -> None:
@@ -30,16 +32,15 @@ class TemplateBank(BaseEstimator):
     def fit(self, pictures: Floats) -> Self:
         windows = _core.middle_windows(pictures)
         sample = windows[spread_rows(len(windows), 4000)]
-        variances, components = top_eigenpairs(product(sample.T, sample), self.n_components)
-        shares = np.maximum(variances / max(variances[0], 1e-30), 1e-4)
-        self.basis_ = np.ascontiguousarray(components.T * shares**-WHITENING, np.float32)
+        self.basis_ = whitened_components(sample, self.n_components, WHITENING)
         codes = product(windows, self.basis_)
         self.templates_ = np.ascontiguousarray((codes / (np.linalg.norm(codes, axis=1)[:, None] + 1e-3)).T)
+        self.reach_ = REACH
         return self
 
     def cosines(self, pictures: Floats) -> Floats:
         """(n, templates): each picture's correlation with each template, at the shift where it is highest."""
-        return _core.best_cosines(pictures, self.basis_, self.templates_, *REACH)
+        return _core.best_cosines(pictures, self.basis_, self.templates_, *self.reach_)
 
 
 def template_poses(spreads: Floats) -> tuple[NDArray[np.intp], Floats, NDArray[np.bool_]]:
