@@ -149,6 +149,8 @@ def test_a_rate_too_fine_for_the_training_chips_draws_a_warning(test_chips):
     model = make_method("gnde", n_components=5).fit(few, few.labels)
     with pytest.warns(SaratrWarning, match="about 1 known chip in 10"):
         next(workflow.predict(model, test_chips, reject=0.05))
+    with pytest.warns(SaratrWarning, match="too coarse"):
+        model.recognise(test_chips, reject=0.05)
     assert len(list(workflow.predict(model, test_chips, reject=0.1))) == 45  # a warning would fail the test
 
 

@@ -116,11 +116,17 @@ class Recogniser(Pipeline):
             raise SaratrError(
                 f"{self.method or 'this recogniser'} cannot reject chips: it has no held-out novelty"
             )
-        return (
-            float(np.quantile(self._classifier.training_novelty_, 1 - rate, method="higher"))
-            if rate
-            else np.inf
-        )
+        if not rate:
+            return np.inf
+        held_out = self._classifier.training_novelty_
+        n = len(held_out)
+        if rate < 1 / (n + 1):  # the share of new chips that are more novel than all n
+            message = (
+                f"a threshold from {n:,} training chips is too coarse for a rejection rate of {rate:g}: "
+                f"it may reject about 1 known chip in {n + 1:,}"
+            )
+            warnings.warn(message, SaratrWarning, stacklevel=2)
+        return float(np.quantile(held_out, 1 - rate, method="higher"))
 
     def nearest(self, X: Any, k: int = 5) -> tuple[NDArray[np.uint8], NDArray[Any]]:
         """Pictures (n, k, 64, 64) and classes (n, k) of the training chips that the classifier finds nearest.

@@ -118,14 +118,13 @@ def predict(
         raise SaratrError(
             f"the model has a class named {UNKNOWN!r}, so a rejected chip could not be told from it"
         )
-    if reject:
-        _warn_of_coarse_threshold(model, reject)
+    threshold = model.novelty_threshold(reject) if reject is not None else float("inf")
     warn_of_scale(model, _read_as_decibels(chips))
 
     readable = with_absolute_paths(chips) if scheduler else chips
     starts = range(0, len(chips), _BLOCK)
     blocks = (ChipSet(readable.infos[start : start + _BLOCK]) for start in starts)
-    tasks = (partial(_predict_block, model, block, reject) for block in blocks)
+    tasks = (partial(_predict_block, model, block, threshold) for block in blocks)
     for info, result in zip(chips.infos, chain.from_iterable(run_tasks(tasks, jobs, scheduler)), strict=True):
         if isinstance(result, ChipError):
             yield ChipError(info.path or result.path, result.cause)
@@ -178,27 +177,15 @@ def _warn_of_copies(chips: ChipSet) -> None:
         warnings.warn(message, SaratrWarning, stacklevel=3)
 
 
-def _warn_of_coarse_threshold(model: "Recogniser", reject: float) -> None:
-    """One new chip in n + 1 is more novel than all n held-out ones, so no threshold rejects fewer."""
-    n_held_out = len(getattr(model[-1], "training_novelty_", ()))
-    if n_held_out and 0 < reject < 1 / (n_held_out + 1):
-        message = (
-            f"a threshold from {n_held_out:,} training chips is too coarse for a rejection rate of {reject:g}: "
-            f"it may reject about 1 known chip in {n_held_out + 1:,}"
-        )
-        warnings.warn(message, SaratrWarning, stacklevel=3)
-
-
-def _predict_block(model: "Recogniser", block: ChipSet, reject: float | None) -> list[Any]:
+def _predict_block(model: "Recogniser", block: ChipSet, threshold: float) -> list[Any]:
     """For each chip, its fault or the fields of its `Prediction` that follow `chip`."""
     contents = list(block.read_each())
     sound = [chip for chip in contents if isinstance(chip, Chip)]
     if not sound:
         return contents
-    found = model.recognise(sound, reject=reject)
-    labels = [
-        UNKNOWN if rejected else label for label, rejected in zip(found.labels, found.rejected, strict=True)
-    ]
+    found = model.recognise(sound)
+    pairs = zip(found.labels, found.novelty, strict=True)
+    labels = [UNKNOWN if novelty > threshold else label for label, novelty in pairs]
     answers = zip(labels, found.confidence.tolist(), found.novelty.tolist(), found.probabilities, strict=True)
     return [item if isinstance(item, ChipError) else next(answers) for item in contents]
 
