@@ -32,6 +32,8 @@ _AMPLITUDES = (1e-2, 1e5)
 _RELATIVE_LENGTH_SCALES = (1e-2, 1e2)  # times the typical distance
 # A larger prior variance drowns the I of B = I + √W K √W in rounding error.
 _FLOAT32_LIMIT, _FLOAT64_LIMIT = 2e5, 1e13
+_FEWEST_TO_CALIBRATE = 20  # a sharpness from fewer does worse than even odds
+_SMALL_SET = 600
 
 
 class _Evidence:
@@ -93,7 +95,7 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
 
     `predict` counts the pairs' votes, and gives a tie to the more probable class. `predict_proba` couples the
     pairs' probabilities. A class can win each of its pairs narrowly while another wins most of its own by far,
-    so in rare close cases the predicted class is not the most probable one.
+    so in close cases the predicted class is not the most probable one.
 
     Parameters
     ----------
@@ -231,15 +233,24 @@ class LaplaceGPClassifier(ClassifierMixin, BaseEstimator):
         self.samples_, self.weights_, self.log_evidence_ = X, evidence.weights, float(values.sum())
 
     def _held_out_sharpness(self, labels: NDArray[np.intp]) -> float:
-        """Judged on every third sample of each class, by a model of the others. `labels` are those of `samples_`."""
-        held_out = (np.arange(len(labels)) - np.searchsorted(labels, labels)) % 3 == 2
-        if not held_out.any():
+        """Judged on every third sample of each class, by a model of the others. `labels` are those of `samples_`.
+
+        In a small set each third takes a turn. A class's only sample is never held out.
+        """
+        thirds = (np.arange(len(labels)) - np.searchsorted(labels, labels) + 1) % 3
+        thirds[self.class_counts_[labels] == 1] = -1
+        if (thirds >= 0).sum() < _FEWEST_TO_CALIBRATE:
             return 1.0
         others = clone(self).set_params(
             amplitude=self.amplitude_, length_scale=self.length_scale_, calibrate=False
         )
-        others.fit(self.samples_[~held_out], labels[~held_out])
-        return fit_sharpness(_logarithms(others.predict_proba(self.samples_[held_out])), labels[held_out])
+        scores, truths = [], []
+        for third in np.unique(thirds[thirds >= 0])[: 3 if len(labels) < _SMALL_SET else 1]:
+            held_out = thirds == third
+            others.fit(self.samples_[~held_out], labels[~held_out])
+            scores.append(_logarithms(others.predict_proba(self.samples_[held_out])))
+            truths.append(labels[held_out])
+        return fit_sharpness(np.concatenate(scores), np.concatenate(truths))
 
     def _by_blocks(self, compute: Any, X: Any, *, check: bool = True) -> NDArray[Any]:
         """compute(block of X, its kernel values with the training samples), joined."""

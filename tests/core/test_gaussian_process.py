@@ -135,6 +135,16 @@ def test_extreme_amplitudes_with_contradictory_duplicates_give_probabilities(blo
     assert probability == pytest.approx(0.5 if amplitude < 1 else 0.706, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("counts", "calibrated"), [([3, 3, 3], False), ([1] * 21, False), ([1, 2, 18], True)]
+)
+def test_calibration_needs_twenty_samples_that_can_be_held_out(rng, counts, calibrated):
+    y = np.repeat(np.arange(len(counts)), counts)
+    X = 2.5 * np.eye(len(counts))[y] + 0.3 * rng.standard_normal((len(y), len(counts)))
+    plain, asked = (LaplaceGPClassifier("rbf", 1e4, 1.0, calibrate=on).fit(X, y) for on in (False, True))
+    assert np.allclose(asked.predict_proba(X), plain.predict_proba(X)) != calibrated
+
+
 def test_calibration_sharpens_probabilities_and_keeps_the_labels(rng):
     y = np.arange(1200) % 6
     X = 2.5 * np.eye(6)[y] + 0.6 * rng.standard_normal((len(y), 6))
