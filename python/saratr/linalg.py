@@ -17,11 +17,6 @@ def product(a: Floats, b: Floats) -> Floats:
     return _core.product(*operands, transpose_a, transpose_b)
 
 
-def solve_positive(a: Floats, b: Floats, *, overwrite_a: bool = False) -> Floats:
-    """Solve a x = b, (n, n) and (n, k), by Cholesky factorisation of a's upper triangle."""
-    return _core.solve_positive(a if overwrite_a else a.copy(), np.ascontiguousarray(b, a.dtype))
-
-
 def top_eigenpairs(matrix: Any, k: int) -> tuple[NDArray[np.float64], Floats]:
     """The k algebraically largest eigenvalues of a symmetric matrix, descending, and their vectors as rows."""
     matrix = as_floats(matrix)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from saratr.linalg import product, solve_positive, top_eigenpairs
+from saratr import _core
+from saratr.linalg import product, top_eigenpairs
 
 pytestmark = pytest.mark.usefixtures("every_instruction_set")
 
@@ -36,12 +37,12 @@ def test_product_refuses_mismatched_shapes():
 def test_positive_solve_matches_numpy(rng, dtype, assert_close, n):
     root = rng.normal(size=(n, n))
     a, b = (root @ root.T / n + np.eye(n)).astype(dtype), rng.normal(size=(n, 5)).astype(dtype)
-    assert_close(solve_positive(a, b), np.linalg.solve(a.astype(float), b))
+    assert_close(_core.solve_positive(a.copy(), b), np.linalg.solve(a.astype(float), b))
 
 
 def test_an_indefinite_system_is_reported():
     with pytest.raises(np.linalg.LinAlgError, match="positive definite"):
-        solve_positive(np.diag([1.0, -1.0]), np.ones((2, 1)))
+        _core.solve_positive(np.diag([1.0, -1.0]), np.ones((2, 1)))
 
 
 SPECTRA = {
