@@ -56,12 +56,13 @@ def test_regression_and_held_out_groups_match_refitting(rng):
 
 
 @pytest.mark.parametrize("queries", [1, 50])
-def test_kernel_expansion_is_the_kernel_times_the_weights(rng, queries):
+@pytest.mark.parametrize("width", [8, 9])
+def test_kernel_expansion_is_the_kernel_times_the_weights(rng, queries, width):
     x, rows, weights = (
-        rng.normal(size=shape).astype(np.float32) for shape in [(queries, 9), (700, 9), (700, 4)]
+        rng.normal(size=shape).astype(np.float32) for shape in [(queries, width), (700, 9), (700, 4)]
     )
     np.testing.assert_allclose(
-        _core.kernel_expansion(x, rows, weights, RBF), rbf(x, rows) @ weights, atol=1e-4
+        _core.kernel_expansion(x, rows, weights, RBF), rbf(x, rows[:, :width]) @ weights, atol=1e-4
     )
 
 

@@ -35,14 +35,16 @@ std::pair<Matrix<T>, Matrix<T>> regress(const View<T>& x, const View<T>& y, cons
 }
 
 // K(x, rows) weights, with the kernel matrix formed a cache-sized block at a time.
+// Columns of `rows` that x lacks are passed over, which spares the caller a copy.
 template <class T>
 Matrix<T> kernel_expansion(const View<T>& x, const View<T>& rows, const View<T>& weights,
                            const Kernel& kernel) {
   require(rows.rows() == weights.rows(), "each row needs its weights");
+  require(x.cols() <= rows.cols(), "the points have more coordinates than the rows");
   constexpr Index step = kBlockSide<T>;
   std::vector<Matrix<T>> shares(ceil_div(rows.rows(), step));
   parallel_ranges(rows.rows(), step, [&](Index top, Index height) {
-    shares[top / step] = product<T>(kernel_matrix<T>(x, rows.middleRows(top, height), kernel),
+    shares[top / step] = product<T>(kernel_matrix<T>(x, rows.block(top, 0, height, x.cols()), kernel),
                                     weights.middleRows(top, height));
   });
   Matrix<T> sum = Matrix<T>::Zero(x.rows(), weights.cols());

@@ -97,7 +97,7 @@ class ProcessExpert(BaseEstimator):
         if self.stated_weights_ is not None and stated.any():
             answers[stated, :-1] = expansion(points[stated], self.rows_, self.stated_weights_)
         if not stated.all():
-            answers[~stated] = expansion(points[~stated, :-1], self.rows_[:, :-1], self.unstated_weights_)
+            answers[~stated] = expansion(points[~stated, :-1], self.rows_, self.unstated_weights_)
         return answers[:, :-1], answers[:, -1]
 
     def _regress(
@@ -124,5 +124,5 @@ class ProcessExpert(BaseEstimator):
 
 
 def expansion(points: Floats, rows: Floats, weights: Floats) -> Floats:
-    """The kernel between points and rows, times the weights."""
+    """The kernel between points and rows, in the coordinates that the points have, times the weights."""
     return _core.kernel_expansion(points, rows, weights, _KERNEL.native)
