@@ -125,8 +125,16 @@ def main() -> None:
     print_header("Job", "saratr", "Limit")
     process = saratr.LaplaceGPClassifier("rbf", 1000.0, LENGTH_SCALE).fit(features, y)
     report_limit("GP `predict_proba`", 0.5, partial(process.predict_proba, test_features))
-    for method in ("gnde", "kgnde", "mono-gp", "robust"):
-        model = saratr.make_method(method).fit(chips, y)
+    models = {method: saratr.make_method(method).fit(chips, y) for method in ("gnde", "kgnde", "mono-gp")}
+    models["robust"] = robust = saratr.make_method("robust")
+    report_limit("`robust`, training from files", 30, partial(robust.fit, train, y))
+    for source, queries in {"memory": saratr.ChipSet.from_chips(test), "files": test}.items():
+        report_limit(
+            f"`robust`, labelling {len(test):,} chips from {source}",
+            len(test) / 3000,
+            partial(robust.predict_proba, queries),
+        )
+    for method, model in models.items():
         report_limit(
             f"One chip to probabilities, `{method}`", 0.002, partial(model.predict_proba, test_chips[:1])
         )
