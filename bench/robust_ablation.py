@@ -42,8 +42,8 @@ def unmirrored_poses(spreads: NDArray) -> list[NDArray]:
     return [values[~poses[2]] for values in poses]
 
 
-# An expert is taken out by its weight. Other parts go by replacing names in saratr.robust, in prediction alone
-EXPERTS = {"Gaussian process": "process", "process for noise": "noisy_process"}
+# An expert is taken out by its weights. Other parts go by replacing names in saratr.robust, in prediction alone
+EXPERTS = {"Gaussian process": ["process", "process_in_novelty"], "process for noise": ["noisy_process"]}
 PREDICTION_PARTS: dict[str, dict[str, Any]] = {
     "silhouette templates": {"classifier.RobustClassifier._template_scores": lambda *_: 0},
     "switch by grain": {"classifier.NOISY_GRAIN_LOSS": (8, 9)},
@@ -101,10 +101,10 @@ def print_ablation(columns: Columns) -> None:
             )
         print_row(name, *cells)
 
-    for name, expert in EXPERTS.items():
+    for name, weights in EXPERTS.items():
         variant = {training: deepcopy(model) for training, model in models.items()}
         for model in variant.values():
-            model[-1].weights_[expert] = 0
+            model[-1].weights_ |= dict.fromkeys(weights, 0)
         print_variant(name, variant)
     for name, names in PREDICTION_PARTS.items():
         with replaced(names):
