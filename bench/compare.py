@@ -5,8 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from pathlib import Path
 
 import jobs
@@ -15,9 +14,9 @@ from scipy.optimize import minimize
 from sklearn.gaussian_process import GaussianProcessClassifier
 from sklearn.gaussian_process.kernels import RBF
 from timing import Job, Timing, duration, print_header, print_machine, print_row, race
+from validation import protocol_chips
 
 import saratr
-from saratr.experiments.protocols import PROTOCOLS
 from saratr.preprocessing import Crop, Normalise
 
 LENGTH_SCALE = 2.0
@@ -35,17 +34,7 @@ def train_and_test() -> list[saratr.ChipSet]:
             saratr.simulate_chips(275, classes=10, seed=0),
             saratr.simulate_chips(243, classes=10, depression=15, seed=1),
         ]
-    chips, soc = saratr.load(folder), PROTOCOLS["soc"]
-    return [
-        reduce(
-            add,
-            (
-                chips.select(label=g.label, serial=g.serial, depression=g.depression, scene=g.scene)
-                for g in groups
-            ),
-        )
-        for groups in (soc.train, soc.test)
-    ]
+    return list(protocol_chips(saratr.load(folder), "soc"))
 
 
 def report(job: str, target: float, ours: Timing, peer_name: str, peer: Timing) -> None:

@@ -12,12 +12,12 @@ from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import print_header, print_row
 from validation import (
     Columns,
     Outcome,
     data_parser,
-    print_heading,
-    print_row,
+    protocol_chips,
     score,
     train,
     validation_columns,
@@ -28,8 +28,6 @@ import saratr
 from saratr import ChipSet
 from saratr.experiments import metrics
 from saratr.experiments.masks import open_masks
-from saratr.experiments.plans import plan_protocol
-from saratr.experiments.protocols import PROTOCOLS
 from saratr.robust.description import Describer
 from saratr.robust.templates import template_poses
 
@@ -73,11 +71,6 @@ def replaced(names: dict[str, Any]) -> Iterator[None]:
         yield
 
 
-def protocol_chips(chips: ChipSet, name: str) -> tuple[ChipSet, ChipSet]:
-    trial = plan_protocol(chips, PROTOCOLS[name]).trials[0]
-    return ChipSet.from_chips(chips[trial.train]), ChipSet.from_chips(chips[trial.test])
-
-
 def differ(one: Outcome, other: Outcome) -> bool:
     if one.correct is None or other.correct is None:
         return one.estimate.high < other.estimate.low or other.estimate.high < one.estimate.low
@@ -87,7 +80,7 @@ def differ(one: Outcome, other: Outcome) -> bool:
 def print_ablation(columns: Columns) -> None:
     models = train(columns, "robust")
     whole = [score(models, pairs) for pairs in columns.values()]
-    print_heading("Without", *columns)
+    print_header("Without", *columns)
     print_row("nothing", *(with_interval(outcome.estimate) for outcome in whole))
 
     def print_variant(name: str, variant: dict[ChipSet, Any]) -> None:
@@ -132,7 +125,7 @@ def print_other_splits(chips: ChipSet) -> None:
         ],
     }
     models = train(splits, "robust")
-    print_heading("Split", "Accuracy")
+    print_header("Split", "Accuracy")
     for name, pairs in splits.items():
         print_row(name, with_interval(score(models, pairs).estimate))
 
@@ -141,7 +134,6 @@ def main() -> None:
     arguments = data_parser(__doc__).parse_args()
     chips = saratr.load(arguments.data)
     print_other_splits(chips)
-    print()
     tests = {heading: [protocol_chips(chips, name)] for heading, name in TEST_COLUMNS.items()}
     print_ablation(validation_columns(chips, open_masks(arguments.masks)) | tests)
 

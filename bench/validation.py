@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from timing import print_header, print_row
 
 import saratr
 from saratr import ChipSet
@@ -27,14 +28,15 @@ class Outcome(NamedTuple):
     correct: NDArray[np.bool_] | None  # None for an AUROC
 
 
+def protocol_chips(chips: ChipSet, name: str) -> tuple[ChipSet, ChipSet]:
+    """The protocol's training and test chips, not yet read."""
+    trial = plan_protocol(chips, PROTOCOLS[name]).trials[0]
+    return chips[trial.train], chips[trial.test]
+
+
 def validation_columns(chips: ChipSet, masks: Masks) -> Columns:
     """See "Validation" in docs/evaluation.md."""
-
-    def chips_of(protocol: str, role: str) -> ChipSet:
-        trial = plan_protocol(chips, PROTOCOLS[protocol]).trials[0]
-        return ChipSet.from_chips(chips[getattr(trial, role)].select(depression=17))
-
-    ten = chips_of("soc", "train")
+    ten = ChipSet.from_chips(protocol_chips(chips, "soc")[0])
     swapped, noisy, very_noisy = (
         ChipSet.from_chips(change(ten)) for change in (ClutterSwap(masks), Noise(0, 1), Noise(-10, 1))
     )
@@ -50,14 +52,15 @@ def validation_columns(chips: ChipSet, masks: Masks) -> Columns:
 
     three, (half, other_half) = ["BMP2", "BTR70", "T72"], folds[0]
     others = ten.select(label=["BRDM2", "BTR60", "D7", "T62", "ZSU23-4"])
-    serials = chips_of("configuration", "test") + chips_of("version", "test")
+    four, versions = protocol_chips(chips, "version")
+    serials = (protocol_chips(chips, "configuration")[1] + versions).select(depression=17)
     return {
         "aspects": [(training, ten[test]) for training, test in folds],
         "aspects, swap": [(training, swapped[test]) for training, test in folds],
         "aspects, 0 dB": [(training, noisy[test]) for training, test in folds],
         "passes, swap": [(early, swapped[~is_early])],
         "passes, −10 dB": [(early, very_noisy[~is_early])],
-        "serials": [(chips_of("version", "train"), serials)],
+        "serials": [(ChipSet.from_chips(four), ChipSet.from_chips(serials))],
         "10-shot": [(ten[is_drawn], ten[~is_drawn])],
         "AUROC": [(half.select(label=three), ten[other_half].select(label=three) + others)],
     }
@@ -78,15 +81,6 @@ def score(models: dict[ChipSet, Any], pairs: list[tuple[ChipSet, ChipSet]]) -> O
     return Outcome(metrics.wilson(correct), correct)
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def print_heading(*cells: str) -> None:
-    print_row(*cells)
-    print_row("---", *["--:"] * (len(cells) - 1))
-
-
 def with_interval(estimate: metrics.Estimate) -> str:
     return "{:.2f} <sub>{:.1f}–{:.1f}</sub>".format(*(100 * value for value in estimate))
 
@@ -103,7 +97,7 @@ def main() -> None:
     parser.add_argument("--method", nargs="+", default=["robust"])
     arguments = parser.parse_args()
     columns = validation_columns(saratr.load(arguments.data), open_masks(arguments.masks))
-    print_heading("Method", *columns)
+    print_header("Method", *columns)
     for method in arguments.method:
         models = train(columns, method)
         print_row(
