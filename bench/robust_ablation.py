@@ -87,11 +87,8 @@ def print_ablation(columns: Columns) -> None:
         cells = []
         for pairs, reference in zip(columns.values(), whole, strict=True):
             outcome = score(variant, pairs)
-            cells.append(
-                ("**{:.2f}**" if differ(outcome, reference) else "{:.2f}").format(
-                    100 * outcome.estimate.value
-                )
-            )
+            cell = with_interval(outcome.estimate)
+            cells.append(f"**{cell}**" if differ(outcome, reference) else cell)
         print_row(name, *cells)
 
     for name, weights in EXPERTS.items():
