@@ -82,8 +82,9 @@ void Augment(benchmark::State& state) {
 void Describe(benchmark::State& state) {
   const Canvases c;
   const robust::FeatureSettings features{settings_of("features")};
-  measure_items(state, kChips,
-                [&] { robust::describe(c.pixels, c.sources, c.maps, c.settings, features, true, true); });
+  measure_items(state, kChips, [&] {
+    robust::describe(c.pixels, c.sources, c.maps, c.settings, features, true, true, false);
+  });
 }
 
 // Against 550 templates of each class.

@@ -21,11 +21,12 @@ void bind_robust(py::module_& module) {
       module, "describe",
       "Energies, silhouettes, returns and contrasts of canvases[sources], warped by maps (n, 4).",
       [](View<float> canvases, Indices sources, View<float> maps, const Settings& canvas,
-         const Settings& features, bool energies, bool pictures) {
-        return robust::describe(canvases, sources, maps, {{canvas}}, {{features}}, energies, pictures);
+         const Settings& features, bool energies, bool silhouettes, bool returns) {
+        return robust::describe(canvases, sources, maps, {{canvas}}, {{features}}, energies, silhouettes,
+                                returns);
       },
       arg("canvases"), arg("sources"), arg("maps"), arg("canvas_settings"), arg("feature_settings"),
-      arg("with_energies"), arg("with_pictures"));
+      arg("with_energies"), arg("with_silhouettes"), arg("with_returns"));
   define(
       module, "clutter_cues", "The spread, roughness and interquartile gap of each chip's clutter: (n, 3).",
       [](const Chips<float>& chips) { return robust::clutter_cues(views_of(chips)); }, arg("chips"));
@@ -44,9 +45,8 @@ void bind_robust(py::module_& module) {
       },
       arg("canvases"), arg("speckles"), arg("sources"), arg("target_maps"), arg("clutter_maps"), arg("gains"),
       arg("new_clutter"), arg("echoes"), arg("patches"), arg("canvas_settings"), arg("layer_settings"));
-  define(
-      module, "middle_windows", "The middle window of each square picture, minus its mean, as a row.",
-      [](View<float> pictures) { return robust::shifted_windows(pictures, {0, 0}); }, arg("pictures"));
+  define(module, "middle_windows", "The middle window of each square picture, minus its mean, as a row.",
+         &robust::middle_windows, arg("pictures"));
   define(
       module, "match_templates",
       "Each picture's shortlist of templates (t, d), and its highest cosine with each over shifts: two (n, "

@@ -141,7 +141,8 @@ def describe(
     canvas_settings: _Settings,
     feature_settings: _Settings,
     with_energies: bool,
-    with_pictures: bool,
+    with_silhouettes: bool,
+    with_returns: bool,
 ) -> tuple[_Floats, _Floats, _Floats, _Floats]: ...
 def clutter_cues(chips: Sequence[_Floats]) -> _Floats: ...
 def darkness_by_side(canvases: _Floats) -> _Floats: ...

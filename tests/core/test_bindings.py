@@ -81,7 +81,10 @@ def match_templates(**changes):
         (lambda: _core.darkness_by_side(ones(1, 64 * 64)), "canvas"),
         (lambda: _core.middle_windows(ones(2, 23 * 23)), "shifts"),
         (lambda: _core.regress(ones(4, 4), ones(3, 1), ones(4), np.array([0])), "targets"),
-        (lambda: _core.describe(ones(1, 0), [0], ones(1, 4), {}, {}, True, True), "setting .* is missing"),
+        (
+            lambda: _core.describe(ones(1, 0), [0], ones(1, 4), {}, {}, True, True, True),
+            "setting .* is missing",
+        ),
     ],
 )
 def test_wrong_shapes_are_errors(call, message):

@@ -48,6 +48,55 @@ struct FoldedAxis {
   }
 };
 
+namespace detail {
+
+// Replaces c with the sums over k of c_k cos(π k (y + ½) / N), by B. G. Lee's recursion (1984).
+// secants[N / 2 + y] is 1 / 2 cos(π (y + ½) / N).
+template <int N, class T>
+EIGEN_ALWAYS_INLINE void cosine_sums(Packet<T>* c_inout, const T* secants) {
+  if constexpr (N > 1) {
+    using namespace simd;
+    Packet<T> even[N / 2], odd[N / 2];
+    SARATR_UNROLL for (int k = 0; k < N / 2; ++k) {
+      even[k] = c_inout[2 * k];
+      odd[k] = k ? padd(c_inout[2 * k - 1], c_inout[2 * k + 1]) : c_inout[1];
+    }
+    cosine_sums<N / 2>(even, secants);
+    cosine_sums<N / 2>(odd, secants);
+    SARATR_UNROLL for (int y = 0; y < N / 2; ++y) {
+      const Packet<T> secant = pset1<Packet<T>>(secants[N / 2 + y]);
+      c_inout[y] = pmadd(secant, odd[y], even[y]);
+      c_inout[N - 1 - y] = pnmadd(secant, odd[y], even[y]);
+    }
+  }
+}
+
+// The transpose of FoldedAxis::synthesis(Parity) times a square quarter, in N log N steps for each column.
+// Counted from the middle, the sine of slot k is the cosine of slot N - k with alternating signs.
+template <int N, int Parity, class T>
+EIGEN_DONT_INLINE void fast_synthesis(const T* quarter, const T* secants, T* transposed_out) {
+  using namespace simd;
+  constexpr int lanes = kLanes<T>;
+  for (int left = 0; left < N; left += lanes) {
+    Packet<T> sums[N];
+    SARATR_UNROLL for (int k = 0; k < N; ++k) sums[k] =
+        ploadu<Packet<T>>(quarter + (Parity == kOdd ? (N - k) % N : k) * N + left);
+    cosine_sums<N>(sums, secants);
+    SARATR_UNROLL for (int top = 0; top < N; top += lanes) {
+      PacketBlock<Packet<T>, lanes> block;
+      SARATR_UNROLL for (int i = 0; i < lanes; ++i) {
+        const int y = N - 1 - top - i;
+        block.packet[i] = Parity == kOdd && y % 2 == 0 ? pnegate(sums[y]) : sums[y];
+      }
+      ptranspose(block);
+      SARATR_UNROLL for (int i = 0; i < lanes; ++i)
+          pstoreu(transposed_out + (left + i) * N + top, block.packet[i]);
+    }
+  }
+}
+
+}  // namespace detail
+
 template <class T>
 class FoldedDft {
  public:
@@ -59,6 +108,10 @@ class FoldedDft {
       forward_right_[parity] = columns.analysis(parity).transpose().cast<T>();
       inverse_left_[parity] = rows.synthesis(parity).cast<T>();
       inverse_right_[parity] = columns.synthesis(parity).transpose().cast<T>();
+    }
+    for (int n = 2; n <= kFastHalf; n *= 2) {
+      for (int y = 0; y < n / 2; ++y)
+        secants_[n / 2 + y] = T(0.5 / std::cos(std::numbers::pi * (y + 0.5) / n));
     }
   }
 
@@ -93,10 +146,20 @@ class FoldedDft {
 
   // Transforms one quarter of a spectrum, in place, into that part of the image's top left corner.
   void inverse(int row_parity, int column_parity, Matrix<T>& quarter_inout, Matrix<T>& scratch) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (rows.size == 2 * kFastHalf && columns.size == rows.size) {
+        constexpr std::array synthesis{detail::fast_synthesis<kFastHalf, kEven, T>,
+                                       detail::fast_synthesis<kFastHalf, kOdd, T>};
+        synthesis[row_parity](quarter_inout.data(), secants_.data(), scratch.data());
+        return synthesis[column_parity](scratch.data(), secants_.data(), quarter_inout.data());
+      }
+    }
     multiply_both_sides(inverse_left_[row_parity], quarter_inout, inverse_right_[column_parity], scratch);
   }
 
  private:
+  static constexpr int kFastHalf = 32;  // of the default method's views, which get a fast cosine transform
+
   // middle = left * middle * right
   void multiply_both_sides(const Matrix<T>& left, Matrix<T>& middle_inout, const Matrix<T>& right,
                            Matrix<T>& scratch) const {
@@ -105,6 +168,7 @@ class FoldedDft {
   }
 
   std::array<Matrix<T>, 2> forward_left_, forward_right_, inverse_left_, inverse_right_;
+  std::array<T, kFastHalf> secants_{};
 };
 
 }  // namespace saratr

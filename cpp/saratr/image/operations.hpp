@@ -1,10 +1,10 @@
-// Operations on one image: smoothing, order statistics, shifts and connected regions.
+// Operations on one image: smoothing, medians, shifts and connected regions.
 #pragma once
 
-#include <bit>
 #include <cmath>
 #include <vector>
 
+#include "saratr/image/selection.hpp"
 #include "saratr/linalg/product.hpp"
 
 namespace saratr {
@@ -31,8 +31,7 @@ Vector<T> gaussian(Index size, double centre, double sigma) {
 template <class T>
 class GaussianBlur {
  public:
-  explicit GaussianBlur(double sigma)
-      : radius_(Index(3 * sigma + 0.5)), taps_(2 * radius_ + 1), lines_(taps_.size()) {
+  explicit GaussianBlur(double sigma) : radius_(Index(3 * sigma + 0.5)), taps_(2 * radius_ + 1) {
     require(sigma >= 0 && sigma <= 1000, "sigma must be between 0 and 1000");
     for (Index k = -radius_; k <= radius_; ++k)
       taps_(k + radius_) = k ? T(std::exp(-0.5 * k * k / (sigma * sigma))) : 1;
@@ -44,39 +43,36 @@ class GaussianBlur {
                   Span<T> blurred_out) {  // (h, w)
     const Index height = image.rows(), width = image.cols();
     padded_.resize(height, width + 2 * radius_);
-    for (Index i = 0; i < height; ++i) {
-      for (Index k = 0; k < taps_.size(); ++k) lines_[k] = image.row(reflect(i + k - radius_, height)).data();
-      T* const line = &padded_(i, radius_);
-      combine(line, width);
-      for (Index k = 1; k <= radius_; ++k) {
-        line[-k] = line[reflect(-k, width)];
-        line[width - 1 + k] = line[reflect(width - 1 + k, width)];
-      }
+    lines_.resize(height + 2 * radius_);
+    for (Index i = 0; i < Index(lines_.size()); ++i)
+      lines_[i] = image.row(reflect(i - radius_, height)).data();
+    for (Index i = 0; i < height; ++i)
+      combine([lines = &lines_[i]](Index k) { return lines[k]; }, &padded_(i, radius_), width);
+    for (Index k = 1; k <= radius_; ++k) {
+      padded_.col(radius_ - k) = padded_.col(radius_ + reflect(-k, width));
+      padded_.col(radius_ + width - 1 + k) = padded_.col(radius_ + reflect(width - 1 + k, width));
     }
-    for (Index i = 0; i < height; ++i) {
-      for (Index k = 0; k < taps_.size(); ++k) lines_[k] = &padded_(i, k);
-      combine(&blurred_out(i, 0), width);
-    }
+    for (Index i = 0; i < height; ++i)
+      combine([line = &padded_(i, 0)](Index k) { return line + k; }, &blurred_out(i, 0), width);
   }
 
  private:
-  // Writes the sum of taps(k) * lines[k]
-  void combine(T* sum_out, Index width) const {
-    constexpr Index run = 2 * kLanes<T>;
-    if (width >= run) return combine_runs<run>(sum_out, width);
-    combine_runs<1>(sum_out, width);
-  }
-
-  template <int Run>
-  void combine_runs(T* sum_out, Index width) const {
+  // Writes the sum of taps(k) * line(k), in runs as long as the width allows.
+  template <int Run = 4 * kLanes<T>, class Line>
+  void combine(const Line& line, T* sum_out, Index width, Index start = 0) const {
     using Piece = Eigen::Array<T, Run, 1>;
-    for (Index start = 0; start < width; start += Run) {
-      const Index j = std::min(start, width - Run);  // the last run overlaps the one before
-      Piece sum = taps_(radius_) * Piece::Map(lines_[radius_] + j);
-      for (Index k = 0; k < radius_; ++k) {
-        sum += taps_(k) * (Piece::Map(lines_[k] + j) + Piece::Map(lines_[2 * radius_ - k] + j));
-      }
+    const Index radius = radius_;
+    const T* const taps = taps_.data();
+    // The last packet overlaps the one before.
+    for (; Run == kLanes<T> ? width >= Run && start < width : start + Run <= width; start += Run) {
+      const Index j = std::min(start, width - Run);
+      Piece sum = taps[radius] * Piece::Map(line(radius) + j);
+      for (Index k = 0; k < radius; ++k)
+        sum += taps[k] * (Piece::Map(line(k) + j) + Piece::Map(line(2 * radius - k) + j));
       Piece::Map(sum_out + j) = sum;
+    }
+    if constexpr (Run > 1) {
+      if (start < width) combine<(Run > kLanes<T> ? Run / 2 : 1)>(line, sum_out, width, start);
     }
   }
 
@@ -85,40 +81,6 @@ class GaussianBlur {
   std::vector<const T*> lines_;
   Matrix<T> padded_;
 };
-
-// The rank-th largest (from 1) of n values that are not negative. Such floats order as their bit patterns do,
-// so bisection on the bits needs only vectorised counts.
-template <class T>
-T nth_largest(const T* values, Index n, Index rank) {
-  using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
-  constexpr Bits largest = std::numeric_limits<Bits>::max();
-  const auto bits = [=](Index i) { return std::bit_cast<Bits>(values[i]) & largest; };  // -0 is 0
-  // Invariant: `reached` >= rank values are >= low, and `above` < rank of them are > high.
-  Bits low = 0, high = largest;
-  Index above = 0, reached = n;
-  for (bool has_gap = true; low < high;) {
-    if (has_gap) {  // move both bounds in to the nearest values, which ends the search among ties
-      Bits least = largest, most = 0;
-      for (Index i = 0; i < n; ++i) {
-        least = std::min(least, bits(i) | (-Bits(bits(i) < low) & largest));
-        most = std::max(most, bits(i) & -Bits(bits(i) <= high));
-      }
-      low = least, high = most, has_gap = false;
-      continue;
-    }
-    const Bits middle = high - (high - low) / 2;
-    Bits count = 0;
-    for (Index i = 0; i < n; ++i) count += bits(i) >= middle;
-    has_gap = count == reached || count == above;
-    if (count >= rank) {
-      low = middle, reached = count;
-    } else {
-      high = middle - 1, above = count;
-    }
-    has_gap |= reached - above == 1;
-  }
-  return std::bit_cast<T>(low);
-}
 
 // The median of every third pixel of every third row, which is as good as the whole for a clutter level.
 template <class T>

@@ -11,6 +11,12 @@ template <class T>
 void require_magnitudes(const View<T>& chip) {
   require(chip.size() > 0 && chip.outerStride() == chip.cols(), "a chip must be a contiguous image");
   const auto pixels = Array<T>::Map(chip.data(), chip.size());
+  // Read as unsigned integers, negative values and NaN come after all others.
+  using Unsigned = std::make_unsigned_t<Bits<T>>;
+  Unsigned highest = 0;
+  for (Index i = 0; i < chip.size(); ++i)
+    highest = std::max(highest, std::bit_cast<Unsigned>(chip.data()[i]));
+  if (highest < std::bit_cast<Unsigned>(std::numeric_limits<T>::max() / 2 / chip.size())) return;
   // Without negative values, a finite sum means finite pixels that can be added up.
   require(!(pixels.minCoeff() < 0),
           "a chip has negative pixels: magnitudes are linear, so convert decibels first");

@@ -8,7 +8,7 @@
 #include "saratr/runtime/types.hpp"
 
 #ifdef __GNUC__
-#define SARATR_UNROLL _Pragma("GCC unroll 16")
+#define SARATR_UNROLL _Pragma("GCC unroll 32")
 #else
 #define SARATR_UNROLL
 #endif

@@ -20,11 +20,11 @@ inline Image clutter_cues(const std::vector<View<float>>& chips) {
   Image cues = Image::Constant(chips.size(), 3, std::numeric_limits<float>::quiet_NaN());
   parallel_for(chips.size(), [&](Index i) {
     const View<float>& chip = chips[i];
-    detail::require_magnitudes<float>(chip);
     const Index height = std::min(side, chip.rows()), width = std::min(side, chip.cols());
     Image lines(ceil_div(height, 3), width);
     for (Index k = 0; k < lines.rows(); ++k)
       lines.row(k) = chip.row((chip.rows() - height) / 2 + 3 * k).segment((chip.cols() - width) / 2, width);
+    detail::require_magnitudes<float>(lines);
     // Means of ranks move smoothly where 8-bit quartiles would jump.
     const Index n = lines.size();
     const float low = mean_of_ranks(lines, n / 8, 3 * n / 8),

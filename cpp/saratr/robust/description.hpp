@@ -135,14 +135,15 @@ inline Descriptions describe(const View<float>& canvases,  // (m, side²), or au
                              const Indices& sources,       // (n,)
                              const View<float>& maps,      // (n, 4)
                              const CanvasSettings& canvas_settings, const FeatureSettings& settings,
-                             bool with_energies, bool with_pictures) {
+                             bool with_energies, bool with_silhouettes, bool with_returns) {
   const MonogenicBank<float> bank(kView, kView, settings.wavelengths, settings.bandwidth);
   require(canvases.cols() >= kView * kView, "each row must be a square canvas no smaller than the view");
   const Index n = sources.size();
   require(maps.rows() == n && maps.cols() == 4, "each source needs a linear map");
   Image energies = allocate<float>(n, with_energies * bank.scales() * HalfWaveEnergies::kCount *
                                           settings.rows.count * settings.columns.count);
-  Image silhouettes(n, with_pictures * kPicture * kPicture), returns(n, silhouettes.cols());
+  Image silhouettes(n, with_silhouettes * kPicture * kPicture),
+      returns(n, with_returns * kPicture * kPicture);
   Array<float> contrasts(n);
   parallel_for(
       n, [&] { return Describer(bank, settings); },
@@ -159,12 +160,12 @@ inline Descriptions describe(const View<float>& canvases,  // (m, side²), or au
         view = view.cwiseMin(canvas_settings.ceiling_for(peak));
         contrasts(i) = std::max(peak, 1.0f);
 
+        // The power 1.25 lies between magnitude, best in speckle, and intensity, best in noise.
+        if (with_returns) describer.shrink(view.array() * view.array().sqrt().sqrt(), returns.row(i).data());
+        if (!with_energies && !with_silhouettes) return;
         const Image silhouette = silhouette_of(view, peak, settings);
         if (with_energies) describer.energies(silhouette, row_of(energies, i));
-        if (!with_pictures) return;
-        describer.shrink(silhouette, silhouettes.row(i).data());
-        // The power 1.25 lies between magnitude, best in speckle, and intensity, best in noise.
-        describer.shrink(view.array() * view.array().sqrt().sqrt(), returns.row(i).data());
+        if (with_silhouettes) describer.shrink(silhouette, silhouettes.row(i).data());
       });
   return {std::move(energies), std::move(silhouettes), std::move(returns), std::move(contrasts)};
 }

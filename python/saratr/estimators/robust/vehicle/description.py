@@ -1,5 +1,6 @@
 """From chips to what the experts see. cpp/saratr/robust does the work on pixels."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from saratr.estimators.robust.scaling import narrow_images, resampling_steps
 from saratr.estimators.robust.settings import CanvasSettings, RobustSettings
 
 DEPRESSION_LIMITS = (5.0, 80.0)  # degrees: towards 0 and 90, shadows and ranges scale without bound
+PICTURES = ("silhouettes", "returns")
 
 
 class Views(NamedTuple):
@@ -67,18 +69,18 @@ def describe(
     sources: NDArray[np.integer] | None = None,
     maps: Floats | None = None,
     *,
-    energies: bool = True,
-    pictures: bool = True,
+    parts: Container[str] = Description._fields,
 ) -> Description:
     """Describe each canvas or, given both `sources` and `maps`, each source under its map.
 
-    Parts that are not wanted have no columns.
+    Fields that are not among `parts` have no columns.
     """
     if sources is None or maps is None:
         sources = np.arange(len(pixels))
         maps = np.tile(np.array([1, 0, 0, 1], np.float32), (len(pixels), 1))
     stages = vars(settings.canvas), vars(settings.features)
-    return Description(*_core.describe(pixels, sources, maps, *stages, energies, pictures))
+    wanted = "energies" in parts, "silhouettes" in parts, "returns" in parts
+    return Description(*_core.describe(pixels, sources, maps, *stages, *wanted))
 
 
 def rotation_maps(degrees: Floats, mirrored: NDArray[np.bool_], range_scale: Floats | float = 1.0) -> Floats:

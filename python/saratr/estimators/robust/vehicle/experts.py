@@ -14,6 +14,7 @@ from saratr.estimators.robust.settings import ExpertSettings, RobustSettings
 from saratr.estimators.robust.vehicle.augmentation import copy_counts, rotation_spreads
 from saratr.estimators.robust.vehicle.description import (
     DEPRESSION_LIMITS,
+    PICTURES,
     Canvases,
     Description,
     describe,
@@ -80,10 +81,13 @@ class VehicleExperts(BaseEstimator):
 
     def judge(self, canvases: Canvases) -> Opinion:
         """Score each canvas as it is."""
-        seen, gate = describe(canvases.pixels, self.settings_), self._gate(canvases.speckle_correlations)
+        gate = self._gate(canvases.speckle_correlations)
+        used = [bank for bank, weight in self._bank_weights.items() if weight]
+        parts = "energies", *(PICTURES if gate.min() < 1 else used)
+        seen = describe(canvases.pixels, self.settings_, parts=parts)
         gp, offsets, distances = self.gp_.scores(seen, canvases.depressions, self._experts)
         gp *= gate
-        banks = {bank: self._match(bank, seen) for bank, weight in self._bank_weights.items() if weight}
+        banks = {bank: self._match(bank, seen) for bank in used}
         templates = self._template_scores(banks)
         gaps = self._depression_gaps(canvases.depressions, offsets)
         familiarity = np.exp(-((gaps[:, None] / self._experts.template_depressions) ** 2))
@@ -112,7 +116,7 @@ class VehicleExperts(BaseEstimator):
 
     def distances(self, canvases: Canvases) -> Floats:
         """Find 1 - correlation with each training chip's best template: (n, training chips)."""
-        seen = describe(canvases.pixels, self.settings_, energies=False)
+        seen = describe(canvases.pixels, self.settings_, parts=PICTURES)
         share, each = self._gate(canvases.speckle_correlations) / 2, np.arange(len(self.template_chips_))
         silhouettes, returns = (
             getattr(self, f"{bank}_").match(getattr(seen, bank), each, self._experts).cosines
@@ -196,7 +200,7 @@ class VehicleExperts(BaseEstimator):
         own = np.where(np.isnan(canvases.depressions), usual + gaps, canvases.depressions)
         theirs, ours = np.cos(np.radians(np.clip([own - gaps, own], *DEPRESSION_LIMITS)))
         maps = rotation_maps(np.zeros(n), np.zeros(n, bool), (theirs / ours) ** augmentation.target_exponent)
-        seen = describe(canvases.pixels, self.settings_, np.arange(n), maps, energies=False)
+        seen = describe(canvases.pixels, self.settings_, np.arange(n), maps, parts=["returns"])
         return self._by_class(self._match("returns", seen))
 
     def _match(
@@ -228,7 +232,7 @@ class VehicleExperts(BaseEstimator):
         is_plain = (degrees == 0) & ~mirrored
         order = np.lexsort([is_plain, labels[chips]])
         chips, maps = chips[order], rotation_maps(degrees, mirrored)[order]
-        pictures = describe(canvases.pixels, self.settings_, chips, maps, energies=False)
+        pictures = describe(canvases.pixels, self.settings_, chips, maps, parts=PICTURES)
         self.silhouettes_, self.returns_ = (
             TemplateBank(self.n_components // 2).fit(kind, self._experts.template_whitening)
             for kind in (pictures.silhouettes, pictures.returns)

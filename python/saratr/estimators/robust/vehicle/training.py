@@ -11,7 +11,7 @@ from saratr.estimators.robust.opinion import Indices, Labelling, concatenate, ru
 from saratr.estimators.robust.regression import held_out_starts, shuffled_by_group
 from saratr.estimators.robust.settings import RobustSettings
 from saratr.estimators.robust.vehicle.augmentation import add_noise, augment, rotation_spreads
-from saratr.estimators.robust.vehicle.description import Canvases, Description, describe
+from saratr.estimators.robust.vehicle.description import PICTURES, Canvases, Description, describe
 from saratr.estimators.robust.vehicle.gp import GPExpert
 from saratr.progress import track
 
@@ -42,9 +42,9 @@ class _Rows:
     def add(self, rows: Indices, pixels: Floats, depressions: Floats, *, are_originals: bool) -> None:
         """Describe the canvases of these rows."""
         if are_originals and (is_late := rows >= self._first_held_out).any():
-            self._pictures.append(describe(pixels[is_late], self._settings, energies=False))
+            self._pictures.append(describe(pixels[is_late], self._settings, parts=PICTURES))
         self._depressions[rows] = depressions
-        self._waiting.append((rows, describe(pixels, self._settings, pictures=False)))
+        self._waiting.append((rows, describe(pixels, self._settings, parts=["energies"])))
         if not self._coordinates.size:
             if sum(len(some) for some, _ in self._waiting) < self._sample_size:
                 return
