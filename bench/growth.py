@@ -11,7 +11,6 @@ from joblib.externals.loky import ProcessPoolExecutor
 from timing import duration, print_header, print_machine, print_row
 
 import saratr
-from saratr.models.methods import METHOD_NAMES
 
 CLASSES, CHIPS_A_BATCH = 10, 90
 
@@ -32,7 +31,7 @@ def train(method: str, folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("methods", nargs="*", default=[name for name in METHOD_NAMES if "net" not in name])
+    parser.add_argument("methods", nargs="*", default=["robust", "mono-gp", "gnde", "kgnde"])
     parser.add_argument("--chips", type=int, default=27_000, help="rounded up to a multiple of 900")
     arguments = parser.parse_args()
     print_machine()

@@ -110,7 +110,7 @@ void KernelExpansion(benchmark::State& state) {
 }
 
 void AddGram(benchmark::State& state) {
-  const Floats features = samples(kInducing, 2048);
+  Floats features = samples(kInducing, 2048);
   Floats gram = Floats::Zero(kInducing, kInducing);
   measure(state, 1.0 * kInducing * features.size(), [&] { robust::add_gram<float>(gram, features); });
 }

@@ -31,8 +31,8 @@ void bind_robust(py::module_& module) {
       module, "clutter_cues", "The spread, roughness and interquartile gap of each chip's clutter: (n, 3).",
       [](const Chips<float>& chips) { return robust::clutter_cues(views_of(chips)); }, arg("chips"));
   define(module, "darkness_by_side",
-         "The darkest patch above, right of, below and left of each target: (n, 4).",
-         &robust::darkness_by_side, arg("canvases"));
+         "The darkest patch above, right of, below and left of the targets of canvases[sources]: (n, 4).",
+         &robust::darkness_by_side, arg("canvases"), arg("sources"));
   module.attr("COPY_SIDE") = robust::kCopy;
   define(
       module, "augment", "Augmented copies of canvases[sources]: (n, COPY_SIDE * COPY_SIDE).",
@@ -61,8 +61,9 @@ void bind_robust(py::module_& module) {
   define(
       module, "gram_of_columns", "The products of the columns of x (n, d): (d, d).",
       [](View<float> x) { return symmetric_kernel_matrix<float>(transposed(x), {}); }, arg("x"));
-  define(module, "add_gram", "Add the products of the rows of features (m, n) to an upper triangle (m, m).",
-         &robust::add_gram<float>, arg("gram_inout"), arg("features"));
+  define(module, "add_gram",
+         "Add the products of the rows of features (m, n), which may be rounded, to an upper triangle.",
+         &robust::add_gram<float>, arg("gram_inout"), arg("features_inout"));
   define(
       module, "regress_on_features",
       "Ridge weights (m, outputs) from normal equations, and leave-group-out predictions of y (n, outputs).",

@@ -78,7 +78,7 @@ def match_templates(**changes):
         (lambda: match_templates(excluded=ones(2, 2) > 0), "exclusions"),
         (lambda: _core.add_gram(ones(3, 3), ones(4, 2)), "shapes"),
         (lambda: _core.regress_on_features(ones(3, 3), ones(3, 1), ones(3, 2), ones(4, 1), [0]), "targets"),
-        (lambda: _core.darkness_by_side(ones(1, 64 * 64)), "canvas"),
+        (lambda: _core.darkness_by_side(ones(1, 64 * 64), [0]), "canvas"),
         (lambda: _core.middle_windows(ones(2, 23 * 23)), "shifts"),
         (lambda: _core.regress(ones(4, 4), ones(3, 1), ones(4), np.array([0])), "targets"),
         (

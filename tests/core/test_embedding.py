@@ -183,3 +183,19 @@ def test_kgnde_signs_do_not_depend_on_the_order_of_symmetric_samples(blobs):
     X, y = np.r_[X, -X], np.r_[y, y]
     expected = KGNDE(3, kernel="linear").fit_transform(X, y)
     np.testing.assert_allclose(KGNDE(3, kernel="linear").fit(X[::-1], y[::-1]).transform(X), expected)
+
+
+@pytest.mark.parametrize("constraint", ["coefficient", "feature"])
+def test_rounded_products_keep_the_graph_and_the_eigenvalues(rng, constraint):
+    """A radius 2e-6 from a pair's distance is finer than 16-bit products resolve, but not than float32 does."""
+    y = np.arange(300) % 3
+    X = ((rng.normal(size=(300, 1101)) + rng.normal(size=(3, 1101))[y] / 4) / 40 + 0.1).astype(np.float32)
+    distances = np.sort(cdist(X, X)[np.triu_indices(300, 1)])
+    for radius in distances[[40, 90, 150, 200]] * [1 + 2e-6, 1 - 2e-6, 1 + 2e-6, 1 - 2e-6]:
+        single, double = (
+            KGNDE(4, radius, radius, 1, 1, constraint=constraint, length_scale=1).fit(X.astype(dtype), y)
+            for dtype in (np.float32, np.float64)
+        )
+        np.testing.assert_allclose(
+            single.eigenvalues_, double.eigenvalues_, atol=2e-4 * double.eigenvalues_[0]
+        )

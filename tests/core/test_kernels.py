@@ -76,3 +76,25 @@ def test_neighbour_probabilities_are_calibrated(blobs):
     assert model.predict_proba(X[1500:]).max(axis=1).mean() == pytest.approx(
         model.score(X[1500:], y[1500:]), abs=0.05
     )
+
+
+@pytest.mark.parametrize("k", [1, 3])
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+@pytest.mark.parametrize("layout", ["even", "tight clusters", "one large feature", "repeats", "zeros"])
+def test_many_long_queries_find_their_exact_neighbours(rng, layout, precision, k):
+    """At this size, 16-bit products screen the samples."""
+    X = rng.normal(size=(900, 301))
+    match layout:
+        case "tight clusters":
+            X = 1e-4 * X + rng.normal(size=(5, 301))[np.arange(900) % 5]
+        case "one large feature":
+            X[:, 7] = 1e5 * rng.integers(-2, 3, 900)
+        case "repeats":
+            X = X[rng.integers(150, size=900)]
+        case "zeros":
+            X[::3] = X[:, :256] = 0
+    samples, queries = np.split(X.astype(precision), [700])
+    distances, indices = NearestNeighbourClassifier().fit(samples, np.arange(700) % 2).kneighbors(queries, k)
+    expected = cdist(queries, samples)
+    np.testing.assert_array_equal(indices, np.argsort(expected, axis=1, kind="stable")[:, :k])
+    np.testing.assert_allclose(distances, np.sort(expected, axis=1)[:, :k], rtol=1e-5)

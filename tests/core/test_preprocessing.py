@@ -125,3 +125,14 @@ def test_values_that_are_not_finite_are_refused(step, value):
 def test_negative_pixels_are_named_as_decibels():
     with pytest.raises(ValueError, match="decibels"):
         Window().transform(np.full((1, 20, 20), -30.0))
+
+
+@pytest.mark.parametrize("levels", [3, 256, 10**6])
+@pytest.mark.parametrize(("side", "brightest"), [(5, 2), (31, 1), (31, 100), (97, 80), (200, 150)])
+def test_saturation_finds_its_level_among_ties(rng, dtype, side, brightest, levels):
+    chips = (1 + rng.integers(levels, size=(6, side, side))).astype(dtype)
+    chips[1], chips[2] = np.sort(chips[1], axis=None).reshape(side, side), chips[2, 0]
+    ceilings = np.sort(chips.reshape(6, -1))[:, -brightest, None, None]
+    np.testing.assert_allclose(
+        Saturate(brightest).transform(chips), np.minimum(chips / ceilings, 1), rtol=1e-6
+    )

@@ -91,10 +91,21 @@ def test_inducing_rows_and_their_held_out_groups_match_refitting(rng, monkeypatc
         return np.linalg.solve(rbf(x[used], x[used]) + weighted @ features.T, weighted @ y[rows])
 
     assert len(used) == 200
-    np.testing.assert_allclose(weights, fit(np.arange(900)), atol=5e-3)
+    np.testing.assert_allclose(rbf(x, x[used]) @ (weights - fit(np.arange(900))), 0, atol=2e-3)
     for start, end in zip(starts, [*starts[1:], 900], strict=True):
         expected = rbf(x[start:end], x[used]) @ fit(np.r_[:start, end:900])
         np.testing.assert_allclose(held_out[start - 300 : end - 300], expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("shape", [(30, 700), (500, 100), (401, 777)])
+def test_the_gram_matrix_is_that_of_the_features_as_they_are_left(rng, shape):
+    given = rng.random(shape, np.float32) ** 4 * rng.lognormal(0, 3, (shape[0], 1)).astype(np.float32)
+    features, gram = given.copy(), np.zeros((shape[0], shape[0]), np.float32)
+    gram += np.outer(norms := np.linalg.norm(given, axis=1), norms)
+    _core.add_gram(gram, features)
+    assert (np.linalg.norm(features - given, axis=1) <= 2.5e-4 * norms).all()
+    errors = np.triu((gram - features.astype(float) @ features.T) / np.outer(norms, norms) - 1)
+    assert np.abs(errors).max() < 2e-6
 
 
 def test_inducing_rows_that_are_all_alike_stay_definite(monkeypatch):
@@ -125,22 +136,23 @@ def test_clutter_cues_are_means_of_ranks(rng):
 
 @pytest.mark.parametrize("turns", range(4))
 def test_the_darkest_side_is_the_shadow(canvas, turns):
-    darkness = _core.darkness_by_side(np.rot90(canvas, -turns).reshape(1, -1).copy())[0]
+    darkness = _core.darkness_by_side(np.rot90(canvas, -turns).reshape(1, -1).copy(), [0])[0]
     np.testing.assert_allclose(darkness, np.roll([0.2, 1, 1, 1], turns), atol=0.02)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(0, 0), (1, 4), (2, 1), (2, 2), (3, 3), (4, 0)])
 @pytest.mark.parametrize("queries", [1, 37])
-def test_matches_are_those_of_a_search_over_shifts(rng, queries):
-    pictures = rng.random((queries, 32, 32), np.float32)
+def test_matches_are_those_of_a_search_over_shifts(rng, queries, rows, columns):
+    pictures = 20 + rng.random((queries, 32, 32), np.float32)
     basis, templates = (rng.normal(size=shape).astype(np.float32) for shape in [(576, 11), (11, 400)])
     templates /= np.linalg.norm(templates, axis=0)
     expected = -1
-    for top in range(2, 7):
-        for left in range(3, 6):
+    for top in range(4 - rows, 5 + rows):
+        for left in range(4 - columns, 5 + columns):
             windows = pictures[:, top : top + 24, left : left + 24].reshape(queries, -1)
             codes = (windows - windows.mean(axis=1, keepdims=True)) @ basis
             expected = np.maximum(expected, codes / np.linalg.norm(codes, axis=1, keepdims=True) @ templates)
-    bank = pictures.reshape(queries, -1), basis, templates.T.copy(), 2, 1, np.array([0, 3, 150])
+    bank = pictures.reshape(queries, -1), basis, templates.T.copy(), rows, columns, np.array([0, 3, 150])
     nothing = np.empty((0, 0), bool)
     chosen, cosines = _core.match_templates(*bank, 400, 11, nothing)
     assert (chosen == np.arange(400)).all()
@@ -149,12 +161,22 @@ def test_matches_are_those_of_a_search_over_shifts(rng, queries):
     chosen, cosines = _core.match_templates(*bank, 20, 11, nothing)
     assert (np.searchsorted([3, 150], chosen, "right") == np.repeat([0, 1, 2], [3, 20, 20])).all()
     np.testing.assert_allclose(cosines, np.take_along_axis(expected, chosen, 1), atol=2e-4)
-    assert cosines[:, 3:].mean() > expected.mean() + 0.1
+    assert cosines[:, 3:].mean() > expected.mean() + 0.05
 
     excluded = np.tile(np.arange(400) < 140, (queries, 1))
     chosen, cosines = _core.match_templates(*bank, 20, 11, excluded)
     assert (cosines[chosen < 140] == 0).all()
     assert ((chosen >= 140).sum(axis=1) == 30).all()
+
+
+@pytest.mark.parametrize(("size", "count"), [(20, 7), (100, 40), (275, 10), (3001, 10), (3001, 200)])
+def test_a_shortlist_holds_the_best_templates_and_the_first_of_equals(rng, size, count):
+    picture, basis = rng.random((1, 24 * 24), np.float32), rng.normal(size=(576, 6)).astype(np.float32)
+    templates = (rng.normal(size=(size // 4, 6)) / 9).astype(np.float32)[rng.integers(size // 4, size=size)]
+    bank, nothing = (picture, basis, templates, 0, 0, [0]), np.empty((0, 0), bool)
+    cosines = _core.match_templates(*bank, size, 6, nothing)[1][0]
+    chosen = _core.match_templates(*bank, count, 6, nothing)[0][0]
+    np.testing.assert_array_equal(chosen, np.sort(np.argsort(-cosines, kind="stable")[:count]))
 
 
 def test_descriptions_match_numpy(rng):

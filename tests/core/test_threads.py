@@ -39,7 +39,7 @@ def all_outputs(X, y):
 
 
 @needs_openmp
-@pytest.mark.parametrize("shape", [(700, 600, 4), (2100, 20, 2), (200, 900, 2)])
+@pytest.mark.parametrize("shape", [(700, 600, 4), (2100, 20, 2), (200, 900, 2), (400, 1100, 2)])
 def test_results_are_identical_on_any_number_of_threads(blobs, shape):
     X, y = blobs(*shape, np.float32)
     results = []

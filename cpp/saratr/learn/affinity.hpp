@@ -60,7 +60,13 @@ class GraphBuilder {
 
   void operator()(Index index, const Block& block, const Span<T>& products, const Points<T>& points) {
     const T between = T(settings_.eps_between * settings_.eps_between);
-    const T within = T(settings_.eps_within * settings_.eps_within), max_squared = std::max(between, within);
+    const T within = T(settings_.eps_within * settings_.eps_within);
+    // Rounding must not decide whether two samples are neighbours, so those near a radius are measured again.
+    const T norms = points.norms.segment(block.top, block.height).maxCoeff() +
+                    points.norms.segment(block.left, block.width).maxCoeff();
+    const T doubt =
+        points.rounded ? RoundedRows<T>::max_error(std::min(std::max(between, within), 2 * norms), norms) : 0;
+    const T max_squared = std::max(between, within) + doubt;
     constexpr Index run = 16;  // most runs hold no neighbour, and are skipped at once
     Array<T> squared = Array<T>::Constant(round_up(block.width, run), max_squared);
     for (Index i = 0; i < block.height; ++i) {
@@ -70,7 +76,10 @@ class GraphBuilder {
         if (!(squared.template segment<run>(start).minCoeff() < max_squared)) continue;
         for (Index j = std::max(start, first); j < std::min(start + run, block.width); ++j) {
           const Index to = block.left + j;
-          if (squared(j) < (labels_(from) == labels_(to) ? within : between)) {
+          const T limit = labels_(from) == labels_(to) ? within : between;
+          if (std::abs(squared(j) - limit) < doubt)
+            squared(j) = (points.rows.row(from) - points.rows.row(to)).squaredNorm();
+          if (squared(j) < limit) {
             edges_[index].push_back({std::int32_t(from), std::int32_t(to), std::sqrt(squared(j))});
           }
         }
@@ -155,7 +164,7 @@ Laplacian<T> signed_laplacian(const View<T>& x,       // (n, d)
   parallel_for(
       blocks.size(), [] { return BlockProducts<T>(); },
       [&](Index index, BlockProducts<T>& scratch) {
-        graph(index, blocks[index], scratch.compute(points.rows, points.rows, blocks[index], true), points);
+        graph(index, blocks[index], scratch.compute(points, points, blocks[index], true), points);
       });
   return graph.laplacian();
 }

@@ -128,7 +128,7 @@ template <class T>
 Laplacian<T> graph_and_kernel(const View<T>& x,       // (n, d)
                               const Indices& labels,  // (n,)
                               const Neighbourhood& neighbourhood, const Kernel& kernel,
-                              SymmetricBlocks<T>& matrix_out) {
+                              SymmetricBlocks<T>& matrix_out, Precision precision = Precision::full) {
   require(labels.size() == x.rows(), "there must be one label for each sample");
   // The graph shares the kernel's pass, unless that pass cannot give accurate distances.
   const bool shared = kernel.of_distance() || centre_if_distant<T>(x).size() == 0;
@@ -136,9 +136,9 @@ Laplacian<T> graph_and_kernel(const View<T>& x,       // (n, d)
   const auto gather_edges = [&](auto&&... block) {
     if (shared) graph(block...);
   };
-  for_each_kernel_block<T>(x, kernel, gather_edges, [&](Index index, const Block&, const View<T>& values) {
-    matrix_out.store(index, values);
-  });
+  for_each_kernel_block<T>(
+      x, kernel, gather_edges,
+      [&](Index index, const Block&, const View<T>& values) { matrix_out.store(index, values); }, precision);
   return shared ? graph.laplacian() : signed_laplacian<T>(x, labels, neighbourhood);
 }
 
@@ -204,7 +204,12 @@ Eigenpairs<T> kernel_gnde(const View<T>& x,       // (n, d)
                           Index k) {
   require(x.rows() > 0, "there must be at least one sample");
   SymmetricBlocks<T> matrix(x.rows());
-  const Laplacian<T> laplacian = detail::graph_and_kernel<T>(x, labels, neighbourhood, kernel, matrix);
+  // Over this many features, rounding moves the eigenvalues by less than the float32 solver's tolerance.
+  constexpr Index min_rounded_features = 1024;
+  const bool rounds =
+      sizeof(T) == 4 && x.cols() >= min_rounded_features && suits_rounding(x.rows(), x.cols());
+  const Laplacian<T> laplacian = detail::graph_and_kernel<T>(x, labels, neighbourhood, kernel, matrix,
+                                                             rounds ? Precision::rounded : Precision::full);
   Eigenpairs<T> pairs = in_feature_space ? detail::feature_directions<T>(matrix, laplacian, k)
                                          : detail::coefficient_directions<T>(matrix, laplacian, k);
   detail::fix_projection_signs<T>(x, matrix, pairs);

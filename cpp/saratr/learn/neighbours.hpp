@@ -22,6 +22,31 @@ void keep_nearest(T score, Index index, T* scores_inout, std::int64_t* indices_i
   indices_inout[at] = index;
 }
 
+// The same for a run of samples from `left` on, given their rounded products with the query. The list is of
+// exact squared distances.
+template <class T>
+void keep_screened(const Points<T>& queries, Index query, const Points<T>& samples, Index left,
+                   Span<T> products_inout,  // (1, run), then scratch
+                   T* squared_inout, std::int64_t* indices_inout, Index k) {
+  auto bounds = row_of(products_inout, 0);
+  const auto norms = samples.norms.segment(left, bounds.size()) + queries.norms(query);
+  bounds = (norms - 2 * bounds).max(T(0));
+  bounds -= RoundedRows<T>::max_error(bounds, norms);
+  const auto measure = [&](Index j) {
+    return (queries.rows.row(query) - samples.rows.row(left + j)).squaredNorm();
+  };
+  const T lowest = bounds.minCoeff();
+  if (!(lowest < squared_inout[k - 1])) return;
+  // A lone neighbour is no further than the likeliest sample, which spares measuring each new record.
+  const Index likeliest = k == 1 ? std::find(bounds.begin(), bounds.end(), lowest) - bounds.begin() : -1;
+  const T limit = k == 1 ? measure(likeliest) : squared_inout[k - 1];
+  for (Index j = 0; j < bounds.size(); ++j) {
+    if (!(bounds(j) <= limit && bounds(j) < squared_inout[k - 1])) continue;
+    const T squared = j == likeliest ? limit : measure(j);
+    if (squared < squared_inout[k - 1]) keep_nearest(squared, left + j, squared_inout, indices_inout, k);
+  }
+}
+
 }  // namespace detail
 
 // For each query, the distances to its k nearest samples and their indices, nearest first: both (n, k).
@@ -33,8 +58,10 @@ std::tuple<Matrix<T>, Matrix<std::int64_t>, Array<bool>> nearest_neighbours(cons
   require(queries.cols() == samples.cols(), "the samples differ in their number of features");
   require(k >= 1 && k <= samples.rows(), "k must be between 1 and the number of samples");
   const Matrix<T> centre = centre_if_distant<T>(samples);
-  const Centred<T> from(queries, centre);
-  const Points<T> to(samples, centre);
+  // Rounded products only screen the samples: whichever they leave in doubt is measured exactly.
+  const bool screens = suits_rounding(std::min(queries.rows(), samples.rows() / k), samples.cols());
+  const Precision precision = screens ? Precision::rounded : Precision::full;
+  const Points<T> from(queries, centre, precision), to(samples, centre, precision);
   const Array<T> half_norms = to.norms / 2;
   const Index n = queries.rows(), height = even_step(n, kBlockSide<T>, kTileRows);
   Matrix<T> best = Matrix<T>::Constant(n, k, std::numeric_limits<T>::infinity());
@@ -46,11 +73,16 @@ std::tuple<Matrix<T>, Matrix<std::int64_t>, Array<bool>> nearest_neighbours(cons
         Block block{task * height, 0, std::min(height, n - task * height), 0};
         for (; block.left < samples.rows(); block.left += kBlockSide<T>) {
           block.width = std::min(kBlockSide<T>, samples.rows() - block.left);
-          const Span<T> products = scratch.compute(from.rows, to.rows, block, false);
+          Span<T> products = scratch.compute(from, to, block, false);
           for (Index i = 0; i < block.height; ++i) {
             // |y|²/2 - x.y orders the samples as the distance does.
             const auto scores = half_norms.segment(block.left, block.width) - row_of(products, i);
             T* const kept = &best(block.top + i, 0);
+            if (screens) {
+              detail::keep_screened<T>(from, block.top + i, to, block.left, products.middleRows(i, 1), kept,
+                                       &indices(block.top + i, 0), k);
+              continue;
+            }
             const T lowest = scores.minCoeff();
             // Most runs hold nothing nearer. For one neighbour, only the lowest score can matter.
             constexpr Index run = 32;
@@ -76,7 +108,7 @@ std::tuple<Matrix<T>, Matrix<std::int64_t>, Array<bool>> nearest_neighbours(cons
       });
   const Array<bool> uncertain = Array<bool>::NullaryExpr(n, [&](Index i) {
     const T furthest = best(i, k - 1);
-    return furthest > 0 &&
+    return !screens && furthest > 0 &&
            furthest * furthest < detail::kMinResolvedDistance<T> * to.norms(indices(i, k - 1));
   });
   return {std::move(best), std::move(indices), uncertain};

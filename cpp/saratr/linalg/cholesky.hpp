@@ -1,6 +1,7 @@
 // Cholesky factorisation A = U'U and its triangular solves, blocked so that the work is matrix products.
 #pragma once
 
+#include <Eigen/Cholesky>
 #include <cmath>
 
 #include "saratr/linalg/product.hpp"
@@ -10,6 +11,7 @@ namespace detail {
 
 constexpr Index kStrip = 8;             // rows finished at a time, by vector operations
 constexpr Index kCholeskyPanel = 256;   // rows eliminated by each large product
+constexpr Index kMinBlockedOrder = 32;  // below this, Eigen's plain loop is quicker
 constexpr Index kMaxCachedOrder = 768;  // up to this order the whole factor stays in the L2 cache
 
 // Solves U'X = B in place for a strip, given the strip's diagonal block of U.
@@ -87,6 +89,14 @@ void solve_upper(const View<T>& u,   // (n, n), upper triangular
 // Overwrites A's upper triangle with U. The lower triangle is scratch, and its values do not matter.
 template <class T>
 void cholesky(Span<T> a_inout) {  // (n, n)
+  if (const Index n = a_inout.rows(); n < detail::kMinBlockedOrder) {
+    Eigen::Map<Eigen::MatrixX<T>, 0, Eigen::OuterStride<>> by_columns(a_inout.data(), n, n,
+                                                                      a_inout.outerStride());
+    if (Eigen::internal::llt_inplace<T, Eigen::Lower>::unblocked(by_columns) >= 0 ||
+        !(a_inout.diagonal().array() > 0).all())
+      throw NumericalError("the matrix is not positive definite");
+    return;
+  }
   constexpr Index step = detail::kCholeskyPanel;
   Index top = 0;
   for (; a_inout.rows() - top > detail::kMaxCachedOrder; top += step) {

@@ -229,9 +229,14 @@ class Tridiagonal {
       }
       for (Index j = n - 2; j >= 0; --j) {
         const T* const v = &a_(j, 0);
-        Lanes overlap = Lanes::Zero();
-        for (Index i = j + 1; i < n; ++i) overlap += v[i] * entries[i];
-        for (Index i = j + 1; i < n; ++i) entries[i] -= v[i] * overlap;
+        Lanes sums[4] = {Lanes::Zero(), Lanes::Zero(), Lanes::Zero(), Lanes::Zero()};  // which hide latency
+        Index i = j + 1;
+        for (; i + 4 <= n; i += 4) {
+          SARATR_UNROLL for (int k = 0; k < 4; ++k) sums[k] += v[i + k] * entries[i + k];
+        }
+        for (; i < n; ++i) sums[0] += v[i] * entries[i];
+        const Lanes overlap = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+        for (i = j + 1; i < n; ++i) entries[i] -= v[i] * overlap;
       }
       for (Index lane = 0; lane < height; ++lane) {
         for (Index i = 0; i < n; ++i) out(top + lane, i) = entries[i](lane);

@@ -1,11 +1,12 @@
 // Pairwise products, distances and kernel matrices, a cache-sized block at a time.
 #pragma once
 
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "saratr/linalg/kernel.hpp"
-#include "saratr/linalg/product.hpp"
+#include "saratr/linalg/rounded_product.hpp"
 #include "saratr/runtime/passes.hpp"
 
 namespace saratr {
@@ -37,15 +38,19 @@ class Centred {
   const View<T> rows;
 };
 
+enum class Precision { full, rounded };
+
 // Centred samples with their squared norms, from which distances are computed.
 template <class T>
 struct Points : Centred<T> {
-  using Centred<T>::Centred;
-  const Array<T> norms = squared_norms<T>(this->rows);
-};
+  Points(const View<T>& x, const Matrix<T>& centre, Precision precision = Precision::full)
+      : Centred<T>(x, centre) {
+    if (precision == Precision::rounded) rounded.emplace(this->rows);
+    norms = rounded ? rounded->squared_norms : squared_norms<T>(this->rows);
+  }
 
-struct Block {
-  Index top, left, height, width;
+  std::optional<RoundedRows<T>> rounded;  // if present, the products and the norms are of these
+  Array<T> norms;
 };
 
 // The blocks of a (rows, columns) matrix; with `upper`, those that reach the diagonal or above it.
@@ -68,10 +73,16 @@ std::vector<Block> blocks_of(Index rows, Index columns, bool upper) {
 template <class T>
 class BlockProducts {
  public:
-  Span<T> compute(const View<T>& x, const View<T>& y, const Block& block, bool symmetric) {
+  Span<T> compute(const Points<T>& x, const Points<T>& y, const Block& block, bool symmetric) {
     Span<T> products = storage_.topLeftCorner(block.height, block.width);
-    multiply<T>(x.middleRows(block.top, block.height), y.middleRows(block.left, block.width), products,
-                Form::ABt, Update::assign, symmetric && block.top == block.left);
+    const bool upper = symmetric && block.top == block.left;
+    if (x.rounded && y.rounded) {
+      products.setZero();
+      x.rounded->add_products(*y.rounded, block, products, upper);
+    } else {
+      multiply<T>(x.rows.middleRows(block.top, block.height), y.rows.middleRows(block.left, block.width),
+                  products, Form::ABt, Update::assign, upper);
+    }
     return products;
   }
 
@@ -91,15 +102,16 @@ auto squared_distances(const Span<T>& products, Index i, const Block& block, con
 // kernel is applied, visit(index, block, products, points) sees it, so that other work can share the pass.
 template <class T, class Visit, class Store>
 void for_each_kernel_block(const View<T>& x,  // (n, d)
-                           const Kernel& kernel, Visit&& visit, Store&& store) {
-  const Points<T> points(x, kernel.of_distance() ? centre_if_distant<T>(x) : Matrix<T>());
+                           const Kernel& kernel, Visit&& visit, Store&& store,
+                           Precision precision = Precision::full) {
+  const Points<T> points(x, kernel.of_distance() ? centre_if_distant<T>(x) : Matrix<T>(), precision);
   const std::vector<Block> blocks = blocks_of<T>(x.rows(), x.rows(), true);
   parallel_for(
       blocks.size(), [] { return BlockProducts<T>(); },
       [&](Index index, BlockProducts<T>& scratch) {
         const Block& block = blocks[index];
         const bool diagonal = block.top == block.left;
-        Span<T> values = scratch.compute(points.rows, points.rows, block, true);
+        Span<T> values = scratch.compute(points, points, block, true);
         if (diagonal) values.template triangularView<Eigen::StrictlyLower>().setZero();
         visit(index, block, values, points);
         for (Index i = 0; i < block.height; ++i) {

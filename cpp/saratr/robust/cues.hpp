@@ -38,13 +38,13 @@ inline Image clutter_cues(const std::vector<View<float>>& chips) {
   return cues;
 }
 
-// The darkest patch above, right of, below and left of each canvas's target: (n, 4), in clutter levels.
-inline Image darkness_by_side(const View<float>& canvases) {
+// The darkest patch above, right of, below and left of each source's target: (n, 4), in clutter levels.
+inline Image darkness_by_side(const View<float>& canvases, const Indices& sources) {
   require(canvases.cols() == kCanvas * kCanvas, "each row must be a square canvas");
   constexpr Index half = kCanvas / 2, middle = half / 2, near = 3, far = 16, length = far - near;
-  Image darkness(canvases.rows(), 4);
-  parallel_for(canvases.rows(), [&](Index i) {
-    const float* const pixels = canvases.row(i).data();
+  Image darkness(sources.size(), 4);
+  parallel_for(sources.size(), [&](Index i) {
+    const float* const pixels = square_image(canvases, sources(i)).data();
     Image halved(half, half);
     for (Index row = 0; row < half; ++row) {
       const float *const upper = pixels + 2 * row * kCanvas, *const lower = upper + kCanvas + 1;

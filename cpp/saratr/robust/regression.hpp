@@ -49,11 +49,23 @@ std::pair<Matrix<T>, Matrix<T>> regress(Span<T> factor_inout,     // (n, n): K o
   return {std::move(weights), std::move(held_out)};
 }
 
-// Adds F F' to the upper triangle of a matrix.
+// Adds F F' to the upper triangle of a matrix. F may first be rounded in place, which is far less than the
+// ridge hides, so that whatever else is computed from it agrees.
 template <class T>
-void add_gram(Span<T> gram_inout,         // (m, m)
-              const View<T>& features) {  // (m, n)
-  multiply<T>(features, features, gram_inout, Form::ABt, Update::add, true);
+void add_gram(Span<T> gram_inout,        // (m, m)
+              Span<T> features_inout) {  // (m, n)
+  const Index m = features_inout.rows();
+  if (!suits_rounding(m, features_inout.cols()))
+    return multiply<T>(features_inout, features_inout, gram_inout, Form::ABt, Update::add, true);
+  require(gram_inout.rows() == m && gram_inout.cols() == m, "the matrices' shapes do not match");
+  const RoundedRows<T> rounded(features_inout);
+  rounded.restore(features_inout);
+  const std::vector<Block> blocks = blocks_of<T>(m, m, true);
+  parallel_for(blocks.size(), [&](Index index) {
+    const Block& block = blocks[index];
+    rounded.add_products(rounded, block, gram_inout.block(block.top, block.left, block.height, block.width),
+                         block.top == block.left);
+  });
 }
 
 // Ridge regression on m features, from its normal equations A w = b. Returns w, and predictions for some of

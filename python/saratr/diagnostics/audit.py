@@ -80,8 +80,8 @@ def audit(
     )
     plain = make_plan(pool, split, None if protocol is None else find_protocol(protocol), seed=seed)
     given = open_masks(masks, pool[split.indices])
-    plain = checked_plan(_require_plain(plain))
     runner = Runner(pool, jobs=jobs, scheduler=scheduler)
+    plain = checked_plan(_require_plain(plain), runner)
 
     def run(plan: Plan, *names: str) -> Evaluation:
         conditions = tuple(each for each in plan.conditions if each.name in names)

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saratr.data.arrays import Floats
-from saratr.estimators.calibration import folds_by_group
+from saratr.estimators.calibration import CALIBRATION_SAMPLES, folds_by_group
 from saratr.estimators.recognition import Classifier
+from saratr.kernels import spread_rows
 
 _MIN_SAMPLES = 20  # a temperature from fewer does worse than even odds
 _SMALL_SET = 600
+_MIN_SCORED_IN_CLASS = 200
 
 
 def predict_thirds(
@@ -30,9 +32,17 @@ def predict_thirds(
     probabilities, truths = [], []
     for third in np.unique(thirds[thirds >= 0])[: 3 if all_three or len(labels) < _SMALL_SET else 1]:
         held_out = thirds == third
-        probabilities.append(model.fit(X[~held_out], labels[~held_out]).predict_proba(X[held_out]))
-        truths.append(labels[held_out])
+        scored = _some_of_each_class(np.flatnonzero(held_out), labels)
+        probabilities.append(model.fit(X[~held_out], labels[~held_out]).predict_proba(X[scored]))
+        truths.append(labels[scored])
     return np.concatenate(probabilities), np.concatenate(truths)
+
+
+def _some_of_each_class(rows: NDArray[np.intp], labels: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Thin a large third. Scoring it all would take longer than the fit, and calibrate no better."""
+    limit = max(_MIN_SCORED_IN_CLASS, CALIBRATION_SAMPLES // (labels[-1] + 1))
+    classes = np.split(rows, np.flatnonzero(np.diff(labels[rows])) + 1)
+    return np.concatenate([own[spread_rows(len(own), limit)] for own in classes])
 
 
 def _deal(sorted_labels: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -117,7 +117,8 @@ class NearestNeighbourClassifier(Classifier):
         return self._calibration[1]
 
     def _check(self, X: ArrayLike) -> Floats:
-        check_is_fitted(self, "samples_")
+        if not hasattr(self, "samples_"):  # the full check takes longer than a small query
+            check_is_fitted(self, "samples_")
         return check_features(self, X, reset=False)
 
     def _class_distances(self, X: Floats, without: NDArray[np.intp] | None = None) -> Floats:

@@ -107,11 +107,11 @@ def compare(
             )
             duplicates = split.duplicates or duplicates
             plans.append(make_plan(pool, split, conditions, chosen_masks, one_seed))
-    plans = mark_leaks(pool, plans)
+    runner = Runner(pool, cache, jobs, scheduler)
+    plans = mark_leaks(runner.hold(plans), plans)
     for plan in plans:
         check_plan(plan)
 
-    runner = Runner(pool, cache, jobs, scheduler)
     seeded = {(name, each): _seeded(model, each) for name, model in models.items() for each in all_seeds}
     requests = [Request(name, seeded[name, plan.seed], plan, geometry) for plan in plans for name in models]
     evaluations, skipped = _by_protocol(requests, runner.run(requests), len(models) * seeds)

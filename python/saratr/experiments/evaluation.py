@@ -103,12 +103,11 @@ def evaluate(
     pool, split = choose_split(
         chips, protocol, test, folds, group_by, cv, skip_damaged=skip_damaged, seed=seed
     )
+    runner = Runner(pool, jobs=jobs, scheduler=scheduler)
     plan = checked_plan(
-        make_plan(pool, split, conditions, None if masks is None else open_masks(masks), seed)
+        make_plan(pool, split, conditions, None if masks is None else open_masks(masks), seed), runner
     )
-    return Runner(pool, jobs=jobs, scheduler=scheduler).run_one(
-        Request(name_of(model), model, plan, geometry)
-    )
+    return runner.run_one(Request(name_of(model), model, plan, geometry))
 
 
 def choose_split(
@@ -163,9 +162,9 @@ def readable_chips(
     return chips, None if test is None else as_chips(test, skip_damaged=skip_damaged), cv
 
 
-def checked_plan(plan: Plan) -> Plan:
+def checked_plan(plan: Plan, runner: Runner) -> Plan:
     """Mark the plan's leaked chips, and refuse it if it cannot be run."""
-    (plan,) = mark_leaks(plan.chips, [plan])
+    (plan,) = mark_leaks(runner.hold([plan]), [plan])
     check_plan(plan)
     return plan
 

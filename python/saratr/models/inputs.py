@@ -28,6 +28,7 @@ _RESIZED = 1.7  # up to this many times, a chip with a target in its middle may 
 _SEPARATION = 0.6  # of that side: no two parts of one target lie so far apart
 _RIVAL_CONTRAST = 0.6  # of the brightest region's, in decibels over the clutter
 _SAME_SPACING = 0.05
+_UNUSED = "these chips state their {}, but the training chips did not, so it cannot be used: train again with `{}=...`"
 
 
 def as_chips(X: Any) -> Any:
@@ -107,8 +108,10 @@ def conform(block: Block, profile: Profile | None, *, uses_geometry: bool) -> Bl
             if profile and isinstance(chip, Chip):
                 _warn_of_unused_geometry(chip, profile, uses_geometry)
                 _warn_of_forgotten_options(chip, profile)
-                if not uses_geometry and np.abs(zoom - 1).max() > _SAME_SPACING:
-                    chip = replace(_resampled(chip, zoom), pixel_spacing=tuple(profile["pixel_spacing"]))
+                if not uses_geometry and max(abs(each - 1) for each in zoom) > _SAME_SPACING:
+                    chip = replace(
+                        _resampled(chip, np.array(zoom)), pixel_spacing=tuple(profile["pixel_spacing"])
+                    )
             chips[index] = _with_bands(chip, tuple(profile["bands"])) if profile else chip
         except ValueError as error:
             raise UnsuitableChipError(index, str(error)) from None
@@ -137,19 +140,10 @@ def _with_bands(chip: Any, wanted: tuple[str, ...]) -> Any:
 
 
 def _warn_of_unused_geometry(chip: Chip, profile: Profile, uses_depression: bool) -> None:
-    unused = {
-        "pixel spacing": ("pixel_spacing", chip.pixel_spacing and not profile["pixel_spacing"]),
-        "depression": (
-            "grazing_angle",
-            uses_depression and chip.depression is not None and not profile["has_depression"],
-        ),
-    }
-    for title, (option, is_unused) in unused.items():
-        if is_unused:
-            _warn(
-                f"these chips state their {title}, but the training chips did not, so it cannot be used: "
-                f"train again with `{option}=...`"
-            )
+    if chip.pixel_spacing and not profile["pixel_spacing"]:
+        _warn(_UNUSED.format("pixel spacing", "pixel_spacing"))
+    if uses_depression and chip.depression is not None and not profile["has_depression"]:
+        _warn(_UNUSED.format("depression", "grazing_angle"))
 
 
 def _conversions(chip: Any) -> tuple[str, ...]:
@@ -163,13 +157,13 @@ def _conversions(chip: Any) -> tuple[str, ...]:
 
 
 def _warn_of_forgotten_options(chip: Chip, profile: Profile) -> None:
-    if chip.stored is None:
+    if chip.stored is None or not profile.get("conversions"):
         return
     is_unstated = {
         "`units": chip.stored.units == "magnitude",
         "`look_direction": chip.stored.geometry.look_direction is None,
     }
-    for option in profile.get("conversions", ()):
+    for option in profile["conversions"]:
         if is_unstated[option.partition("=")[0]]:
             _warn(f"the training chips were read with {option}, but these are being taken as they are stored")
 
@@ -178,12 +172,12 @@ def _warn(message: str) -> None:
     warnings.warn(message, SaratrWarning, stacklevel=1)  # from one place, so that it is shown once
 
 
-def _zoom(chip: Any, profile: Profile | None) -> NDArray[np.float64]:
+def _zoom(chip: Any, profile: Profile | None) -> tuple[float, ...]:
     """How many of the training chips' pixels one of this chip's spans, along each axis."""
     spacing = getattr(chip, "pixel_spacing", None)
     if not (profile and profile["pixel_spacing"] and spacing and min(spacing) > 0):
-        return np.ones(2)
-    return np.divide(spacing, profile["pixel_spacing"])
+        return 1.0, 1.0
+    return tuple(np.divide(spacing, profile["pixel_spacing"]).tolist())
 
 
 def _resampled(chip: Chip, zoom: NDArray[np.float64]) -> Chip:
@@ -197,20 +191,19 @@ def _resampled(chip: Chip, zoom: NDArray[np.float64]) -> Chip:
     return chip.with_signal(ndimage.zoom(magnitudes, [1, *zoom], order=1, mode="nearest", grid_mode=True))
 
 
-def _refuse_scene(image: Floats, zoom: NDArray[np.float64], max_side: int | None) -> None:
+def _refuse_scene(image: Floats, zoom: tuple[float, ...], max_side: int | None) -> None:
     """A chip that is far larger than the training chips, or larger and with several targets, is a scene."""
     max_side = max_side or _MIN_SCENE_SIDE // 2
-    side = float((zoom * image.shape).max())
+    sides = [*map(operator.mul, zoom, image.shape, strict=True)]
+    side = max(sides)
     if side <= _LARGE * max_side:
         return
     if side > max(_MAX_TIMES_LARGER * max_side, _MIN_SCENE_SIDE) or _has_rival_targets(
-        image, max_side / zoom, side <= _RESIZED * max_side
+        image, np.divide(max_side, zoom), side <= _RESIZED * max_side
     ):
         cause = "is {}×{} pixels".format(*image.shape)
-        if zoom.max() > 1 + _SAME_SPACING:
-            cause = "has a pixel spacing that would have it enlarged to {:.0f}×{:.0f}".format(
-                *zoom * image.shape
-            )
+        if max(zoom) > 1 + _SAME_SPACING:
+            cause = "has a pixel spacing that would have it enlarged to {:.0f}×{:.0f}".format(*sides)
         raise ValueError(
             f"{cause}, where the model takes chips of one target up to about {max_side} pixels wide. "
             "To search a whole scene, use `detect`"

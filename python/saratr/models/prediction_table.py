@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from saratr.errors import ChipError, FileError
 from saratr.io.output.guard import input_checker
 from saratr.io.output.tables import write_csv
@@ -52,7 +54,7 @@ def write_predictions(
             check_not_output(prediction.chip.location)
             numbers = [prediction.probability, prediction.novelty, *prediction.probabilities.tolist()]
             heading = ["" if math.isnan(prediction.azimuth) else round(prediction.azimuth, 1)] * has_azimuth
-            rounded = (round(number, 6) for number in numbers)
+            rounded = np.array(numbers).round(6).tolist()
             yield [prediction.chip.path, prediction.label, *rounded, *heading, prediction.corrections]
 
     header = [*CSV_COLUMNS, *(f"p({label})" for label in classes), *["azimuth"] * has_azimuth, "corrections"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -255,6 +256,7 @@ class RobustClassifier(Classifier):
         spacings = spacings[np.isfinite(spacings).all(axis=1) & self.geometry]
         self.spacing_ = np.median(spacings, axis=0) if len(spacings) else None
 
+        @cache
         def labelling() -> Labelling:  # the near duplicates are known once the chips have been read
             found = check_groups(chips.groups if groups is None else groups, len(chips))
             return Labelling(labels, found[kept], weights[kept] / weights[kept].mean())

@@ -79,7 +79,7 @@ def _target_size(pixels: Floats) -> float:
 
 
 def _shadows(pixels: Floats, scale: float, limits: SurveySettings) -> Shadows | None:
-    darkness = _core.darkness_by_side(pixels)
+    darkness = _core.darkness_by_side(pixels, np.arange(len(pixels)))
     votes = np.bincount(darkness.argmin(axis=1), minlength=4)
     turns = int(votes.argmax())
     is_darker = darkness[:, turns] < limits.shadow_depth * np.median(

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from saratr.data import Chip, ChipSet
+from saratr.progress import track
 from saratr.runtime.memory import memory_limit
 from saratr.runtime.parallel import count_workers
 
@@ -27,7 +28,8 @@ class ChipStore:
         """Read these chips now, while there is room. A damaged one is left to whoever needs it."""
         infos = list(self.chips.infos)
         unread = [index for index in indices if not isinstance(infos[index], Chip)] if self._free > 0 else []
-        for index, chip in zip(unread, self.chips[np.array(unread, np.intp)].read_each(), strict=True):
+        contents = track(self.chips[np.array(unread, np.intp)].read_each(), "Reading chips", len(unread))
+        for index, chip in zip(unread, contents, strict=True):
             if isinstance(chip, Chip):
                 arrays = chip.magnitude, chip.phase, *chip.bands.values()
                 infos[index] = chip

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from saratr.data import ChipSet
 from saratr.experiments.contestants.estimators import Model, settings_of
 from saratr.experiments.contestants.fitting import Outcome, Sample, fit, label
@@ -48,6 +50,11 @@ class Runner:
         self.fingerprints = Fingerprints(chips)
         self._cache = None if cache is None else ResultCache(cache, self.fingerprints)
         self.jobs, self.scheduler = jobs, scheduler
+
+    def hold(self, plans: Sequence[Plan]) -> ChipSet:
+        """Keep the plans' chips in memory, as far as there is room, for a caller that reads them before a run."""
+        self._store.keep(np.unique(np.concatenate([plan.split.indices for plan in plans])))
+        return self._store.chips
 
     def run_one(self, request: Request) -> Evaluation:
         (result,) = self.run([request])

@@ -20,6 +20,7 @@ from saratr.io.formats.raster import (
 )
 from saratr.io.source import Source, UnreadableError, check_unpacked_size
 
+_EDGES = np.s_[0], np.s_[-1], np.s_[:, 0], np.s_[:, -1]
 _TOO_LARGE = f"is too large: over the limit of {MAX_DECODED_PIXELS:,} pixels for a picture. Save it as a TIFF"
 
 
@@ -51,8 +52,11 @@ def has_white_margins(values: Values) -> bool:
     if values.dtype != np.uint8:
         return False
     grey = values[0].filled(0) if hasattr(values, "filled") else values[0]
-    edges = grey[0], grey[-1], grey[:, 0], grey[:, -1]
-    return all(2 * np.count_nonzero(edge == 255) > len(edge) for edge in edges) and grey.min() < 255
+    for edge in _EDGES:
+        levels = grey[edge].tobytes()  # bytes count sooner than so small an array
+        if 2 * levels.count(255) <= len(levels):
+            return False
+    return bool(grey.min() < 255)
 
 
 def _open(data: bytes) -> Image.Image:

@@ -27,7 +27,7 @@ def write_csv(
     ) as file:
         writer = csv.writer(file)
         writer.writerow(map(_as_cell, header))
-        writer.writerows(map(_as_cell, row) for row in rows)
+        writer.writerows([cell if type(cell) is float else _as_cell(cell) for cell in row] for row in rows)
 
 
 def from_cell(cell: str) -> str:
@@ -37,7 +37,7 @@ def from_cell(cell: str) -> str:
 
 
 def _as_cell(value: object) -> object:
-    if isinstance(value, float) or not isinstance(value, str | os.PathLike):  # the first test is far quicker
+    if not isinstance(value, str | os.PathLike):
         return value
     text = os.fspath(value)
     # A spreadsheet shows what follows an apostrophe as plain text.

@@ -58,7 +58,7 @@ class VehicleExperts(BaseEstimator):
         self.speckle_correlation_ = float(np.median(canvases.speckle_correlations))
         stated = canvases.depressions[np.isfinite(canvases.depressions)]
         self.depressions_ = np.unique(stated.round()) if len(stated) else np.array([np.nan])
-        shadows = _core.darkness_by_side(canvases.pixels[spread_rows(len(labels), 300)])[:, 0]
+        shadows = _core.darkness_by_side(canvases.pixels, spread_rows(len(labels), 300))[:, 0]
         self.usual_shadow_ = float(np.quantile(shadows, 0.9))
         self._fit_templates(canvases, labels)
         copies = (
@@ -94,7 +94,7 @@ class VehicleExperts(BaseEstimator):
         clear = self._experts.gp_weight * gp + familiarity * templates
         steepness = self._experts.steep_weight * (1 - familiarity) * (gate > 0)
         if len(steep := np.flatnonzero(steepness[:, 0] * (np.abs(gaps) > self._experts.min_steep_gap))):
-            clear[steep] += steepness[steep] * self._steep_scores(take(canvases, steep), gaps[steep])
+            clear[steep] += steepness[steep] * self._steep_scores(canvases, steep, gaps[steep])
         clear *= gate * (1 + self._experts.steep_sharpening * (1 - familiarity))
 
         noisy, in_noise = np.zeros_like(clear), np.flatnonzero(gate < 1)
@@ -155,7 +155,7 @@ class VehicleExperts(BaseEstimator):
             doubtful := np.flatnonzero(novelty > self._experts.shadow_check_novelty * self.usual_novelty_)
         ):
             paleness = np.maximum(
-                _core.darkness_by_side(canvases.pixels[doubtful])[:, 0] - self.usual_shadow_, 0
+                _core.darkness_by_side(canvases.pixels, doubtful)[:, 0] - self.usual_shadow_, 0
             )
             strangeness[doubtful] += self._experts.missing_shadow_weight * gate[doubtful, 0] * paleness
         return strangeness
@@ -193,14 +193,14 @@ class VehicleExperts(BaseEstimator):
         stated = differences[np.arange(len(differences)), np.abs(differences).argmin(axis=1)]
         return np.nan_to_num(np.where(np.isnan(offsets), stated, offsets))
 
-    def _steep_scores(self, canvases: Canvases, gaps: Floats) -> Floats:
+    def _steep_scores(self, canvases: Canvases, rows: Indices, gaps: Floats) -> Floats:
         """Match returns with their foreshortening undone. A silhouette's shadow changes too much to be matched."""
         n, augmentation = len(gaps), self.settings_.augmentation
         usual = np.nan_to_num(np.median(self.depressions_), nan=augmentation.assumed_depression)
-        own = np.where(np.isnan(canvases.depressions), usual + gaps, canvases.depressions)
+        own = np.where(np.isnan(stated := canvases.depressions[rows]), usual + gaps, stated)
         theirs, ours = np.cos(np.radians(np.clip([own - gaps, own], *DEPRESSION_LIMITS)))
         maps = rotation_maps(np.zeros(n), np.zeros(n, bool), (theirs / ours) ** augmentation.target_exponent)
-        seen = describe(canvases.pixels, self.settings_, np.arange(n), maps, parts=["returns"])
+        seen = describe(canvases.pixels, self.settings_, rows, maps, parts=["returns"])
         return self._by_class(self._match("returns", seen))
 
     def _match(

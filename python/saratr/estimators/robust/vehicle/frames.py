@@ -3,8 +3,8 @@
 Cheap cues in a chip's clutter and shadow say which corrections are worth trying, and the experts choose.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import batched
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import batched, groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -75,6 +75,15 @@ def _stated(chip: object, uses_spacing: bool) -> Stated:
         stored is not None and stored.geometry.look_direction is not None,
         uses_spacing and getattr(chip, "pixel_spacing", None) is not None,
     )
+
+
+def _darkness(trials: Iterable[_Trial]) -> list[list[float]]:
+    """Measure the sides of each trial's canvas where it lies, with one call for each run that shares its canvases."""
+    runs = (list(run) for _, run in groupby(trials, lambda trial: id(trial.canvases)))
+    parts = (
+        _core.darkness_by_side(run[0].canvases.pixels, np.array([trial.row for trial in run])) for run in runs
+    )
+    return [sides for part in parts for sides in part.tolist()]
 
 
 class FrameSearch(BaseEstimator):
@@ -151,8 +160,7 @@ class FrameSearch(BaseEstimator):
         retoned = {i: self._retoned(views.images[i], tone) for i in best if (tone := best[i].frame.tone)}
         cues |= zip(retoned, _core.clutter_cues(list(retoned.values())), strict=True)
 
-        pixels = np.array([trial.canvases.pixels[trial.row] for trial in best.values()])
-        darkness = _core.darkness_by_side(pixels).tolist()
+        darkness = _darkness(best.values())
         improve([
             (i, best[i].frame._replace(turns=turns))
             for i, sides in zip(best, darkness, strict=True) if not stated[i].turns
