@@ -6,6 +6,7 @@
 #include "measure.hpp"
 #include "saratr/linalg/cholesky.hpp"
 #include "saratr/linalg/dense_eigen.hpp"
+#include "saratr/robust/regression.hpp"
 
 namespace saratr::bench {
 
@@ -36,6 +37,21 @@ void SerialProduct(benchmark::State& state) {
       multiply<float>(a, b, c);
     } else {
       c.noalias() = a * b;
+    }
+  });
+}
+
+// The Gram matrix's upper triangle, with the cost of rounding. The arguments are the rows and the depth.
+template <By by>
+void SerialGram(benchmark::State& state) {
+  const Floats x = samples(state.range(0), state.range(1));
+  measure_on_each_thread(state, 1.0 * x.size() * x.rows(), [&](Floats& gram) {
+    gram.setZero(x.rows(), x.rows());
+    if constexpr (by == By::saratr) {
+      Floats features = x;
+      robust::add_gram<float>(gram, features);
+    } else {
+      gram.selfadjointView<Eigen::Upper>().rankUpdate(x);
     }
   });
 }
@@ -77,7 +93,9 @@ SIDE_BY_SIDE(SerialProduct, 32, 32, 32);
 SIDE_BY_SIDE(SerialProduct, 16, 2750, 2750);
 SIDE_BY_SIDE(SerialProduct, 2750, 2750, 16);
 SIDE_BY_SIDE(SerialProduct, 1500, 1500, 1500);
+SIDE_BY_SIDE(SerialGram, 2000, 2048);
 SIDE_BY_SIDE(SerialCholesky, 30);
+SIDE_BY_SIDE(SerialCholesky, 40);
 SIDE_BY_SIDE(SerialCholesky, 550);
 SIDE_BY_SIDE(SerialCholesky, 3000);
 SIDE_BY_SIDE(SerialEigenpairs, 30, 10);

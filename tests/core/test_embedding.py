@@ -189,11 +189,13 @@ def test_kgnde_signs_do_not_depend_on_the_order_of_symmetric_samples(blobs):
 def test_rounded_products_keep_the_graph_and_the_eigenvalues(rng, constraint):
     """A radius 2e-6 from a pair's distance is finer than 16-bit products resolve, but not than float32 does."""
     y = np.arange(300) % 3
-    X = ((rng.normal(size=(300, 1101)) + rng.normal(size=(3, 1101))[y] / 4) / 40 + 0.1).astype(np.float32)
+    X = (rng.normal(size=(300, 1101)) / 40 + 0.05).astype(np.float32)
     distances = np.sort(cdist(X, X)[np.triu_indices(300, 1)])
     for radius in distances[[40, 90, 150, 200]] * [1 + 2e-6, 1 - 2e-6, 1 + 2e-6, 1 - 2e-6]:
         single, double = (
-            KGNDE(4, radius, radius, 1, 1, constraint=constraint, length_scale=1).fit(X.astype(dtype), y)
+            KGNDE(4, radius, radius, 1, 1, kernel="rbf", constraint=constraint, length_scale=1).fit(
+                X.astype(dtype), y
+            )
             for dtype in (np.float32, np.float64)
         )
         np.testing.assert_allclose(

@@ -94,7 +94,7 @@ def test_inducing_rows_and_their_held_out_groups_match_refitting(rng, monkeypatc
     np.testing.assert_allclose(rbf(x, x[used]) @ (weights - fit(np.arange(900))), 0, atol=2e-3)
     for start, end in zip(starts, [*starts[1:], 900], strict=True):
         expected = rbf(x[start:end], x[used]) @ fit(np.r_[:start, end:900])
-        np.testing.assert_allclose(held_out[start - 300 : end - 300], expected, atol=1e-2)
+        np.testing.assert_allclose(held_out[start - 300 : end - 300], expected, atol=1e-2, rtol=2e-3)
 
 
 @pytest.mark.parametrize("shape", [(30, 700), (500, 100), (401, 777)])

@@ -1,6 +1,7 @@
 """From stored values to linear magnitudes or complex values, with NaN where pixels are missing."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +77,8 @@ class Decoder:
         """Settle what an encoding leaves open from some of a file's values, or refuse them."""
         if values.dtype.kind not in "uifc":
             raise UnreadableError(f"holds {values.dtype} values, not pixels")
+        if values.dtype.kind == "u" and len(values) == 1 and encoding == _NOTHING_STATED:
+            return _GREY_LEVELS
         values = _mask_nodata(values, encoding.nodata)
         bands, step = [], 1.0
         for band in _choose_bands(values, encoding):
@@ -87,12 +90,12 @@ class Decoder:
             bands.append(band._replace(units=units))
         return cls(tuple(bands), encoding.nodata, step)
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """The names of the bands, sorted. A single band may have none."""
         return tuple(band.name for band in self.bands if band.name or len(self.bands) > 1)
 
-    @property
+    @cached_property
     def units(self) -> str:
         """What the stored values are taken to be."""
         kinds = (
@@ -135,6 +138,10 @@ class Decoder:
             values = values.astype(np.result_type(values, np.float32), copy=False)
             return np.sqrt(values) if band.units == "power" else np.square(values)
         return values
+
+
+_NOTHING_STATED = Encoding()
+_GREY_LEVELS = Decoder((Band("", {"value": 0}, "magnitude"),))
 
 
 def _as_plain(stored: Values, band: Band) -> Decoded | None:
