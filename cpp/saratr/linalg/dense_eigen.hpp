@@ -47,30 +47,35 @@ class ShiftedTridiagonal {
       const bool exchange = std::abs(off(i)) > std::abs(pivot);
       const double inverse = reciprocal(exchange ? off(i) : pivot),
                    factor = (exchange ? pivot : off(i)) * inverse;
-      rows_[i] = {inverse, exchange ? below : next, exchange ? beyond : 0, factor, exchange};
+      rows_[i] = {inverse, (exchange ? below : next) * inverse, (exchange ? beyond : 0) * inverse, factor,
+                  double(exchange)};
       pivot = exchange ? next - factor * below : below - factor * next;
       next = exchange ? -factor * beyond : beyond;
     }
-    rows_[n - 1] = {reciprocal(pivot), 0, 0, 0, false};
+    rows_[n - 1] = {reciprocal(pivot), 0, 0, 0, 0};
   }
 
+  // Each row waits on the last for one multiply-add, and exchanges are weights, not branches.
   void solve(double* x_inout) const {
     const Index n = rows_.size();
+    double carried = x_inout[0];
     for (Index i = 0; i + 1 < n; ++i) {
-      if (rows_[i].exchange) std::swap(x_inout[i], x_inout[i + 1]);
-      x_inout[i + 1] -= rows_[i].factor * x_inout[i];
+      const double next = x_inout[i + 1], swap = rows_[i].exchange, stay = 1 - swap;
+      x_inout[i] = stay * carried + swap * next;
+      carried = (swap - stay * rows_[i].factor) * carried + (stay - swap * rows_[i].factor) * next;
     }
+    x_inout[n - 1] = carried;
     double one_on = 0, two_on = 0;
     for (Index i = n - 1; i >= 0; --i) {
-      x_inout[i] = (x_inout[i] - rows_[i].first * one_on - rows_[i].second * two_on) * rows_[i].inverse_pivot;
+      x_inout[i] = (x_inout[i] * rows_[i].inverse_pivot - rows_[i].second * two_on) - rows_[i].first * one_on;
       two_on = std::exchange(one_on, x_inout[i]);
     }
   }
 
  private:
   struct Row {
-    double inverse_pivot, first, second, factor;
-    bool exchange;
+    double inverse_pivot, first, second;  // of U, the last two over the pivot
+    double factor, exchange;
   };
   static double reciprocal(double pivot) {
     return 1 / std::copysign(std::max(std::abs(pivot), kEpsilon<double>), pivot);
@@ -137,11 +142,13 @@ inline bool inverse_iteration(const Vector<double>& diagonal,  // (n,)
                               double cluster_gap, Index first, Index end,
                               Matrix<double>& vectors_out) {  // (k, n)
   std::minstd_rand random;
+  Vector<double> starts(diagonal.size() + end - first);  // each vector starts from another window of these
+  fill_random(starts, random);
   for (Index i = first, cluster = first; i < end; ++i) {
     if (i > 0 && values(i - 1) - values(i) > cluster_gap) cluster = i;
     const ShiftedTridiagonal shifted(diagonal, off, values(i) + kShiftOffset);
     auto vector = vectors_out.row(i);
-    fill_random(vector, random);
+    vector = starts.segment(i - first, diagonal.size());
     for (int step = 1;; ++step) {
       shifted.solve(vector.data());
       for (int pass = 0; pass < 2; ++pass) {
