@@ -38,9 +38,15 @@ class Cost:
 
 
 def run_command(*arguments: object, folder: Path | None = None, python: str = sys.executable) -> Cost:
-    """Run saratr in a new process, and measure it. Its peak memory is at least this process's."""
+    return run_python("from saratr.cli import main; main()", *arguments, folder=folder, python=python)
+
+
+def run_python(
+    code: str, *arguments: object, folder: Path | None = None, python: str = sys.executable
+) -> Cost:
+    """Run code in a new process, and measure it. Its peak memory is at least this process's."""
     start = time.perf_counter()
-    program = [python, "-c", "from saratr.cli import main; main()", *map(str, arguments)]
+    program = [python, "-c", code, *map(str, arguments)]
     with tempfile.TemporaryFile() as output:
         with subprocess.Popen(program, stdout=output, stderr=output, cwd=folder) as process:
             _, status, usage = os.wait4(process.pid, 0)

@@ -181,6 +181,8 @@ def azimuth_curves(curves: Curves, looks: Looks) -> Figure:
     for method, (azimuths, accuracy) in curves.items():
         axes.plot(azimuths, 100 * accuracy, **looks[method].line, label=method)
     axes.set(xlim=(0, 360), xticks=range(0, 361, 30))
+    low, high = axes.get_ylim()  # which spread far both ways about a flat curve
+    axes.set_ylim(low, min(high, 100 + (100 - low) / 30))
     return _with_legend(figure, axes)
 
 
