@@ -88,10 +88,9 @@ void NearestNeighbours(benchmark::State& state) {
   measure(state, 2.0 * kSamples * kSamples * 80, [&] { nearest_neighbours<float>(queries, x, 1); });
 }
 
-// Ten transforms of a chip, each eight products of side 32. The arctangents are not counted.
 void Monogenic(benchmark::State& state) {
   const Floats chips = samples(kSamples, 64 * 64);
-  measure(state, kSamples * 10 * 8 * 2.0 * 32 * 32 * 32, [&] {
+  measure_items(state, kSamples, [&] {
     monogenic_features<float, PolarMaps<float>>(chips, 64, {{12, 36, 108}, 0.28, 4, {0, 1, 2}, true});
   });
 }
