@@ -1,13 +1,14 @@
 // Products of rows that were rounded to 16-bit integers, which x86 multiplies half as fast again as floats.
 // Each stretch of a row is scaled to the largest norm at which its sums cannot overflow, so the products are
-// exact ones of rows that moved by about 1.4e-4 of their length. They err by 1.3e-5 |x| |y| / √stretches.
+// exact ones of rows that moved by about 1.4e-4 of their length. They err by about 1.3e-5 |x| |y| /
+// √stretches.
 #pragma once
 
 #include <cstring>
 
 #include "saratr/linalg/product.hpp"
 
-#if defined(__GNUC__) && defined(EIGEN_VECTORIZE_SSE2)
+#if defined(__GNUC__) && defined(EIGEN_VECTORIZE_SSE2) && defined(__AVX__) == defined(__AVX2__)
 #define SARATR_INTEGER_PRODUCTS
 #endif
 
@@ -39,8 +40,8 @@ EIGEN_DONT_INLINE inline void integer_tile(
     [[maybe_unused]] const float* panel,        // (pairs, kIntegerPanel)
     [[maybe_unused]] Index pairs, [[maybe_unused]] IntegerSums& sums_out) {
 #ifdef SARATR_INTEGER_PRODUCTS
-  // Not Eigen's integer packets, whose casts make GCC spill the sums.
-  using Integers = std::int32_t __attribute__((vector_size(sizeof(Packet<float>))));
+  // Not Eigen's integer packets, whose casts make GCC spill the sums. Unsigned, as unused columns may wrap.
+  using Integers = std::uint32_t __attribute__((vector_size(sizeof(Packet<float>))));
   const auto pair_sums = [](Packet<float> a, Packet<float> b) {
 #if defined(EIGEN_VECTORIZE_AVX512)
     return Integers(_mm512_madd_epi16(__m512i(a), __m512i(b)));

@@ -52,8 +52,9 @@ class Runner:
         self.jobs, self.scheduler = jobs, scheduler
 
     def hold(self, plans: Sequence[Plan]) -> ChipSet:
-        """Keep the plans' chips in memory, as far as there is room, for a caller that reads them before a run."""
-        self._store.keep(np.unique(np.concatenate([plan.split.indices for plan in plans])))
+        """Return the chips, with those in memory that `mark_leaks` will read, as far as there is room."""
+        if unknown := [plan.split.indices for plan in plans if plan.split.duplicates is None]:
+            self._store.keep(np.unique(np.concatenate(unknown)))
         return self._store.chips
 
     def run_one(self, request: Request) -> Evaluation:
