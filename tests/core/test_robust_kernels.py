@@ -140,9 +140,12 @@ def test_the_darkest_side_is_the_shadow(canvas, turns):
     np.testing.assert_allclose(darkness, np.roll([0.2, 1, 1, 1], turns), atol=0.02)
 
 
-@pytest.mark.parametrize(("rows", "columns"), [(0, 0), (1, 4), (2, 1), (2, 2), (3, 3), (4, 0)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "lead"),
+    [(0, 0, 0.1), (1, 4, 0.05), (2, 1, 0.1), (2, 2, 0.05), (3, 3, 0.05), (4, 0, 0.1)],
+)
 @pytest.mark.parametrize("queries", [1, 37])
-def test_matches_are_those_of_a_search_over_shifts(rng, queries, rows, columns):
+def test_matches_are_those_of_a_search_over_shifts(rng, queries, rows, columns, lead):
     pictures = 20 + rng.random((queries, 32, 32), np.float32)
     basis, templates = (rng.normal(size=shape).astype(np.float32) for shape in [(576, 11), (11, 400)])
     templates /= np.linalg.norm(templates, axis=0)
@@ -161,7 +164,7 @@ def test_matches_are_those_of_a_search_over_shifts(rng, queries, rows, columns):
     chosen, cosines = _core.match_templates(*bank, 20, 11, nothing)
     assert (np.searchsorted([3, 150], chosen, "right") == np.repeat([0, 1, 2], [3, 20, 20])).all()
     np.testing.assert_allclose(cosines, np.take_along_axis(expected, chosen, 1), atol=2e-4)
-    assert cosines[:, 3:].mean() > expected.mean() + 0.05
+    assert cosines[:, 3:].mean() > expected.mean() + lead
 
     excluded = np.tile(np.arange(400) < 140, (queries, 1))
     chosen, cosines = _core.match_templates(*bank, 20, 11, excluded)
